@@ -1,0 +1,1 @@
+"""Maximum-entropy models, fitted to a verified optimum."""

@@ -1,0 +1,1 @@
+"""The one convex problem behind every model: designs, prior, objective and fit report."""

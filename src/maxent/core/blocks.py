@@ -1,0 +1,83 @@
+"""The seam for every pass over the rows: a function mapped over blocks, with the results summed or joined.
+
+Blocks are cut by the data alone and summed in order, so a result does not depend on the thread count.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, Generic, TypeVar
+
+from maxent.core.threads import checkpoint, parallel_map, thread_count
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Blocks(ABC, Generic[T]):
+    """Blocks of rows, wherever they live. Functions and arguments must be picklable."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def map(self, function: Callable[..., U], *arguments: Any) -> "Blocks[U]":
+        """`function(block, *arguments)` for each block. The results stay where the blocks are."""
+
+    @abstractmethod
+    def zip(self, other: "Blocks[U]") -> "Blocks[tuple[T, U]]":
+        """Pair each block with the one that holds the same rows in `other`."""
+
+    @abstractmethod
+    def gather(self, function: Callable[..., U], *arguments: Any) -> list[U]:
+        """`function(block, *arguments)` for each block, brought to the caller in order."""
+
+    @abstractmethod
+    def sum(self, function: Callable[..., U], *arguments: Any) -> U:
+        """The results combined by `add`. The function returns fresh values, which may be overwritten."""
+
+
+class LocalBlocks(Blocks[T]):
+    """Blocks in this process's memory, worked on by threads."""
+
+    def __init__(self, items: Sequence[T]) -> None:
+        self.items = items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def map(self, function: Callable[..., U], *arguments: Any) -> "LocalBlocks[U]":
+        return LocalBlocks(self.gather(function, *arguments))
+
+    def zip(self, other: Blocks[U]) -> "LocalBlocks[tuple[T, U]]":
+        assert isinstance(other, LocalBlocks)
+        return LocalBlocks(list(zip(self.items, other.items, strict=True)))
+
+    def gather(self, function: Callable[..., U], *arguments: Any) -> list[U]:
+        return parallel_map(function, self.items, *arguments)
+
+    def sum(self, function: Callable[..., U], *arguments: Any) -> U:
+        if len(self.items) == 1:
+            return function(self.items[0], *arguments)
+        total: Any = None
+        wave = thread_count()  # no more partial results are alive than threads
+        for start in range(0, len(self.items), wave):
+            checkpoint()
+            for part in parallel_map(function, self.items[start : start + wave], *arguments):
+                total = part if total is None else add(total, part)
+        result: U = total
+        return result
+
+
+def add(total: Any, part: Any) -> Any:
+    """`total + part`, in place where possible, and item by item for tuples."""
+    if isinstance(total, tuple):
+        return tuple(map(add, total, part))
+    total += part
+    return total
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    """Cut `range(length)` into `count` nearly equal slices, or fewer if some would be empty."""
+    count = max(1, min(count, length))
+    return [slice(*ends) for ends in pairwise(length * part // count for part in range(count + 1))]

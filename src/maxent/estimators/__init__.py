@@ -1,0 +1,1 @@
+"""The scikit-learn estimators. No other package imports scikit-learn."""
