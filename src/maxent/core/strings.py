@@ -9,7 +9,6 @@ So most strings are matched in the slot itself, with one cache miss, which is pr
 """
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -145,6 +144,12 @@ def pack(strings: Iterable[str]) -> tuple[Array, Array, Array]:
     return np.frombuffer(b"".join(encoded), np.uint8), offsets[:-1], offsets[1:]
 
 
+def unpack(buffer: Array, starts: Array, ends: Array) -> list[str]:
+    """UTF-8 spans as strings."""
+    text, spans = buffer.tobytes(), zip(starts.tolist(), ends.tolist(), strict=True)
+    return [text[start:end].decode("utf-8", "surrogatepass") for start, end in spans]
+
+
 class StringTable:
     """Distinct byte strings, numbered from 0. Threads may `find` together, but only one may `add`.
 
@@ -199,9 +204,7 @@ class StringTable:
 
     def strings(self) -> list[str]:
         """The strings in order, decoded as UTF-8."""
-        heap = self.spans()[0].tobytes()
-        offsets = self._offsets[: self._count + 1].tolist()
-        return [heap[start:end].decode("utf-8", "surrogatepass") for start, end in pairwise(offsets)]
+        return unpack(*self.spans())
 
     def _reserve(self, capacity: int) -> None:
         """Empty the table, with room for `capacity` strings in at most half of the slots."""

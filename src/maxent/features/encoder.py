@@ -1,0 +1,106 @@
+"""What every encoder offers, and the draft from which one is fitted."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats, Matrix
+from maxent.core.blocks import Blocks
+from maxent.features.recipes import Recipe
+
+
+class ColumnSummary(NamedTuple):
+    """What a column became."""
+
+    name: str
+    role: str
+    inputs: int
+    missing: int
+    """Cells with no value, in the training rows."""
+
+
+class Encoder(ABC):
+    """Turns rows into a matrix with one column for each input."""
+
+    kind: ClassVar[str]
+    n_inputs: int
+    recipe: Recipe | None = None
+    """How text is encoded, if there is any."""
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The name of each input."""
+
+    @abstractmethod
+    def encode(self, rows: Any) -> Matrix:
+        """Rows × inputs. A sparse row names each input at most once, in any order."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """JSON values and NumPy arrays, from which `restore_encoder` makes the same encoder."""
+
+    @property
+    def numeric(self) -> Array:
+        """Which inputs are dense measurements, in units of the user's choosing."""
+        return np.zeros(self.n_inputs, bool)
+
+    @property
+    def takes_text(self) -> bool:
+        """Whether a row may be given as one string."""
+        return False
+
+    def describe(self) -> list[ColumnSummary]:
+        """What each column of a table became. Other rows have no columns."""
+        return []
+
+
+class Draft(ABC):
+    """Rows that have been read and counted once, and can now be encoded by any recipe."""
+
+    has_text = False
+    min_count: float
+    largest_count: float
+    """The most rows that hold any one input, among those counted so far."""
+
+    @abstractmethod
+    def encode(
+        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
+    ) -> tuple[Encoder, Blocks[Matrix]]:
+        """An encoder, and every row encoded by it.
+
+        Text is weighted by statistics of these `row_weights` and `labels` (class numbers, or a sparse
+        indicator matrix), so a fold is held out by giving it weight 0.
+        """
+
+    def fit(
+        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
+    ) -> tuple[Encoder, Blocks[Matrix]]:
+        """As `encode`, but an encoder that keeps nothing is an error."""
+        encoder, matrices = self.encode(recipe, row_weights, labels)
+        if self.min_count > max(1, self.largest_count) and self.largest_count:
+            raise ValueError(
+                f"min_count={self.min_count:g} removes every feature: the most common one is in "
+                f"{self.largest_count:g} rows. Lower min_count."
+            )
+        if not encoder.n_inputs:
+            raise ValueError("There is nothing to learn from: no training row has a feature.")
+        return encoder, matrices
+
+
+class FinishedDraft(Draft):
+    """Rows with no text, which leave nothing to choose."""
+
+    def __init__(self, encoder: Encoder, matrices: Blocks[Matrix], min_count: float, counts: Floats) -> None:
+        self.encoder, self.matrices = encoder, matrices
+        self.min_count, self.largest_count = min_count, float(counts.max(initial=0))
+
+    def encode(
+        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
+    ) -> tuple[Encoder, Blocks[Matrix]]:
+        return self.encoder, self.matrices
+
+
+def frequent(counts: Floats, min_count: float) -> Array:
+    """Which inputs pass the cutoff. A cutoff of 1 keeps all that occur, however light their rows."""
+    return counts >= min_count if min_count > 1 else counts > 0

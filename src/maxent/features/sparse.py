@@ -1,0 +1,62 @@
+"""Assembling CSR arrays from parts that are known to be valid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse
+
+from maxent.core.arrays import Array, Floats, Matrix, Sparse
+
+_BLANK = vars(scipy.sparse.csr_array((1, 1)))
+
+
+def csr(values: Floats, indices: Array, ends: Array, width: int) -> Sparse:
+    """A CSR array, without SciPy's checks, which take longer than encoding a short text."""
+    if len(indices) >= 2**31:
+        raise ValueError(f"{len(indices):,} non-zero values are more than one block of rows can hold.")
+    matrix = object.__new__(scipy.sparse.csr_array)
+    matrix.maxprint, matrix._shape = _BLANK["maxprint"], (len(ends) - 1, width)
+    matrix.data, matrix.indices, matrix.indptr = values, indices, ends.astype(np.int32, copy=False)
+    return matrix
+
+
+def side_by_side(parts: Sequence[Matrix]) -> Sparse:
+    """The parts' columns, joined in order."""
+    parts = [scipy.sparse.csr_array(part) if isinstance(part, np.ndarray) else part for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    if parts[0].shape[0] != 1:
+        return scipy.sparse.hstack(parts, format="csr")
+    width, indices = 0, []
+    for part in parts:
+        indices.append(part.indices + width)
+        width += part.shape[1]
+    values = np.concatenate([part.data for part in parts])
+    return csr(values, np.concatenate(indices), np.array([0, len(values)]), width)
+
+
+def stacked(parts: Sequence[Sparse]) -> Sparse:
+    """The parts' rows, joined in order, with the width of the last."""
+    if len(parts) == 1:
+        return parts[0]
+    ends = np.cumsum(np.concatenate([[0], *(np.diff(part.indptr) for part in parts)]))
+    values, indices = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("data", "indices")
+    )
+    return csr(values, indices, ends, parts[-1].shape[1])
+
+
+def renumbered(matrix: Sparse, numbers: Array, width: int) -> Sparse:
+    """Column j becomes column `numbers[j]`, an int32, or is left out where that is -1."""
+    indices = numbers.take(matrix.indices)
+    if numbers.min(initial=0) >= 0:
+        return csr(matrix.data, indices, matrix.indptr, width)
+    kept = np.flatnonzero(indices >= 0)
+    return csr(matrix.data.take(kept), indices.take(kept), kept.searchsorted(matrix.indptr), width)
+
+
+def holders(matrix: Sparse, row_weights: Floats, held: Array | None = None) -> Floats:
+    """For each column, the weight of the rows that store it, or only of the entries marked `held`."""
+    ones = np.ones(len(matrix.indices)) if held is None else held.astype(np.float64)
+    totals: Floats = row_weights @ csr(ones, matrix.indices, matrix.indptr, matrix.shape[1])
+    return totals
