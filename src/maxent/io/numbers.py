@@ -1,0 +1,63 @@
+"""Decimal commas and thousands separators, rewritten so that a number has one spelling."""
+
+import re
+from collections.abc import Collection
+
+from maxent.io.errors import FileError, quoted
+from maxent.io.rows import Table
+
+_DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}([. \xa0\u202f]\d{3})+),\d+([eE][-+]?\d+)?\s*")
+_GROUPED = {mark: re.compile(rf"\s*[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+(\.\d+)?\s*") for mark in ".,"}
+_ANY_NUMBER = re.compile(r"\s*([-+−]?[\d.,]*\d([eE][-+]?\d+)?)?\s*")
+_TO_POINT = str.maketrans({",": ".", ".": None, " ": None, "\xa0": None, "\u202f": None})
+
+
+def with_decimal_points(
+    table: Table, decimal: str | None, keep: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """The table's columns, with `1,5` as `1.5` outside the columns in `keep`.
+
+    `decimal` is the mark that the user named. Otherwise a comma is the decimal mark in a file of
+    semicolons, and in any other file a column of numbers with commas is ambiguous and is refused.
+    """
+    columns = dict(table.columns)
+    names = [name for name in columns if name not in keep]
+    if decimal == ".":
+        for name in names:
+            columns[name] = _rewritten(columns[name], [_GROUPED[","]], {ord(","): None})
+    elif decimal == ",":
+        for name in names:
+            columns[name] = _rewritten(columns[name], [_DECIMAL_COMMA, _GROUPED["."]], _TO_POINT)
+    elif table.separator == ";":
+        for name in names:
+            columns[name] = _rewritten(columns[name], [_DECIMAL_COMMA], _TO_POINT)
+        if columns != table.columns:
+            _refuse_doubtful(table, names, _GROUPED["."])
+    else:
+        _refuse_doubtful(table, names, _DECIMAL_COMMA, _GROUPED[","])
+    return columns
+
+
+def _rewritten(cells: list[str], patterns: list[re.Pattern[str]], marks: dict[int, str | None]) -> list[str]:
+    changes = {
+        cell: cell.translate(marks)
+        for cell in set(cells)
+        if len(cell) < 40 and any(pattern.fullmatch(cell) for pattern in patterns)
+    }
+    return [changes.get(cell, cell) for cell in cells] if changes else cells
+
+
+def _refuse_doubtful(table: Table, names: list[str], *patterns: re.Pattern[str]) -> None:
+    for name in names:
+        cells = table.columns[name]
+        if not all(map(_ANY_NUMBER.fullmatch, cells[:20])) or (
+            table.separator != ";" and "," not in "".join(cells)
+        ):
+            continue
+        for row, cell in enumerate(cells):
+            if any(pattern.fullmatch(cell) for pattern in patterns):
+                problem = (
+                    f"{quoted(cell)} in column {quoted(name)} can be read in two ways. "
+                    'Name the decimal mark with --decimal "," or --decimal "."'
+                )
+                raise FileError(table.origin.place(row), problem)
