@@ -1,1 +1,31 @@
-"""Maximum-entropy models, fitted to a verified optimum."""
+"""Maximum-entropy models, fitted to a verified optimum.
+
+Names are imported on first use, so that the command line does not pay for scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from maxent.core.errors import FitWarning as FitWarning
+    from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
+    from maxent.estimators.loading import load as load
+
+_HOMES = {
+    "FitWarning": "core.errors",
+    "MaxEntClassifier": "estimators.classifier",
+    "load": "estimators.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("maxent")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'maxent' has no attribute {name!r}")
+    return getattr(import_module(f"maxent.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

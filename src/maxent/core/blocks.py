@@ -21,8 +21,15 @@ class Blocks(ABC, Generic[T]):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def map(self, function: Callable[..., U], *arguments: Any) -> "Blocks[U]":
-        """`function(block, *arguments)` for each block. The results stay where the blocks are."""
+    def map(self, function: Callable[..., U], *arguments: Any, light: bool = False) -> "Blocks[U]":
+        """`function(block, *arguments)` for each block. The results stay where the blocks are.
+
+        A `light` function only wraps its block: it is not worth a thread, nor its result worth storing.
+        """
+
+    def split(self: "Blocks[list[U]]", parts: int) -> "Blocks[list[U]]":
+        """Cut blocks that are lists into `parts` blocks in all, where that gives threads more to share."""
+        return self
 
     @abstractmethod
     def zip(self, other: "Blocks[U]") -> "Blocks[tuple[T, U]]":
@@ -46,8 +53,14 @@ class LocalBlocks(Blocks[T]):
     def __len__(self) -> int:
         return len(self.items)
 
-    def map(self, function: Callable[..., U], *arguments: Any) -> "LocalBlocks[U]":
+    def map(self, function: Callable[..., U], *arguments: Any, light: bool = False) -> "LocalBlocks[U]":
+        if light:
+            return LocalBlocks([function(item, *arguments) for item in self.items])
         return LocalBlocks(self.gather(function, *arguments))
+
+    def split(self: "LocalBlocks[list[U]]", parts: int) -> "LocalBlocks[list[U]]":
+        joined = [element for item in self.items for element in item]
+        return LocalBlocks([joined[part] for part in even_slices(len(joined), parts)])
 
     def zip(self, other: Blocks[U]) -> "LocalBlocks[tuple[T, U]]":
         assert isinstance(other, LocalBlocks)

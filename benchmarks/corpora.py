@@ -1,0 +1,83 @@
+"""The public data sets, read from the folder that MAXENT_DATA names with none of maxent's code."""
+
+import csv
+import gzip
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ.get("MAXENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def lines(name):
+    path = DATA / name
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="") as file:
+        return list(file)
+
+
+def labelled_lines(name):
+    """Texts and labels from `label<TAB>text` lines."""
+    labels, texts = zip(*(line.rstrip("\n").split("\t", 1) for line in lines(name)), strict=True)
+    return list(texts), list(labels)
+
+
+def newsgroups(part="train"):
+    return labelled_lines(f"newsgroups20/{part}.tsv.gz")
+
+
+def banking77(part="train"):
+    texts, labels = zip(*list(csv.reader(lines(f"banking77/{part}.csv.gz")))[1:], strict=True)
+    return list(texts), list(labels)
+
+
+def reuters_stories(part):
+    return [json.loads(line) for line in lines(f"reuters21578/{part}.jsonl.gz")]
+
+
+def reuters(part="train", topics=None):
+    """Stories with exactly one topic: one of `topics`, or by default one of the 52 found in both parts."""
+    single = {name: [s for s in reuters_stories(name) if len(s["labels"]) == 1] for name in ("train", "test")}
+    topics = topics or set.intersection(*({s["labels"][0] for s in stories} for stories in single.values()))
+    stories = [story for story in single[part] if story["labels"][0] in topics]
+    return [story["text"] for story in stories], [story["labels"][0] for story in stories]
+
+
+def letter(name="train.csv.gz"):
+    table = np.array(list(csv.reader(lines(f"letter/{name}")))[1:])
+    return table[:, 1:].astype(float), table[:, 0]
+
+
+def pp_attachment(name="training.gz"):
+    """Events, as lists of feature names, and their labels."""
+    rows = [line.split() for line in lines(f"ppattach/{name}")]
+    roles = ("verb", "noun", "prep", "prep_obj")
+    return [[f"{role}={word}" for role, word in zip(roles, row[1:5], strict=True)] for row in rows], [
+        r[5] for r in rows
+    ]
+
+
+def conll2000():
+    """An event of 19 features for each token: words, tags and their n-grams in a window of five."""
+    events, labels = [], []
+    for sentence in "".join(lines("conll2000/train.txt.gz")).strip().split("\n\n"):
+        words, tags, chunks = zip(*(line.split() for line in sentence.splitlines()), strict=True)
+        words, tags = (["<s>", "<s>", *items, "</s>", "</s>"] for items in (map(str.lower, words), tags))
+        grams = [("w", words, at, 1) for at in range(5)] + [("w", words, at, 2) for at in (1, 2)]
+        grams += [("t", tags, at, n) for n in (1, 2, 3) for at in range(6 - n)]
+        for i in range(len(chunks)):
+            events.append(
+                [f"{kind}{at}{n}={'|'.join(items[i + at : i + at + n])}" for kind, items, at, n in grams]
+            )
+        labels.extend(chunks)
+    return events, labels
+
+
+def event_matrix(events):
+    from sklearn.feature_extraction import DictVectorizer
+
+    matrix = DictVectorizer().fit_transform(map(Counter, events))
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return matrix

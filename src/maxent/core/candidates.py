@@ -1,0 +1,80 @@
+"""The general design: one weight vector, and a row of features for each candidate."""
+
+from itertools import pairwise
+
+import numpy as np
+import scipy.sparse
+
+from maxent.core.arrays import Array, Floats, Matrix, Sparse
+from maxent.core.blocks import LocalBlocks
+from maxent.core.cells import EXCLUDED
+from maxent.core.design import PIECE_CELLS, Design, Layout, Piece, block_count
+
+
+class CandidatePiece(Piece):
+    def __init__(self, features: Matrix, ends: Array, counts: Floats, offsets: Floats | None) -> None:
+        super().__init__(ends, counts)
+        self.features, self.offsets = features, offsets
+
+    def scores(self, table: Floats) -> Floats:
+        return np.asarray(self.features @ table)
+
+    def add_totals(self, cells: Floats, table: Floats) -> None:
+        table += cells @ self.features
+
+    def matrix(self) -> Sparse:
+        return scipy.sparse.csr_array(self.features)
+
+    def _means(self, p: Floats) -> Matrix:
+        """E_p f, a row for each context."""
+        averages = scipy.sparse.csr_array((p, np.arange(len(p)), self.ends), shape=(len(self.counts), len(p)))
+        return averages @ self.features
+
+
+class DenseCandidates(CandidatePiece):
+    def _deviations(self, p: Floats) -> Floats:
+        """√(c p) (f - E_p f), whose products sum to the covariance."""
+        deviations: Floats = np.repeat(self._means(p), np.diff(self.ends), axis=0)
+        deviations -= self.features
+        deviations *= np.sqrt(self.weigh(p))[:, None]
+        return deviations
+
+    def add_diagonal(self, p: Floats, table: Floats) -> None:
+        deviations = self._deviations(p)
+        table += np.einsum("ij,ij->j", deviations, deviations)
+
+    def hessian(self, p: Floats) -> Floats:
+        deviations = self._deviations(p)
+        return deviations.T @ deviations
+
+
+class SparseCandidates(CandidatePiece):
+    def add_diagonal(self, p: Floats, table: Floats) -> None:
+        table += np.maximum(
+            self.weigh(p) @ self.features.power(2) - self.counts @ self._means(p).power(2), 0.0
+        )
+
+    def hessian(self, p: Floats) -> Floats:
+        means = self._means(p)
+        squares = self.features.T @ scipy.sparse.diags_array(self.weigh(p)) @ self.features
+        return np.asarray((squares - means.T @ scipy.sparse.diags_array(self.counts) @ means).toarray())
+
+
+def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Floats | None = None) -> Design:
+    """Context i has the weight `counts[i]` and the candidates `features[ends[i] : ends[i + 1]]`, at least one."""
+    n_cells, size = features.shape
+    dense = isinstance(features, np.ndarray)
+    work = n_cells * size if dense else features.nnz + n_cells
+    parts = block_count(work + 10 * n_cells, size)
+    wanted = max(
+        parts, work // (max(4 * PIECE_CELLS, 256 * size) if dense else max(32 * PIECE_CELLS, 8 * size))
+    )
+    cuts = np.unique(np.searchsorted(ends, np.linspace(0, n_cells, wanted + 1)))
+    kind = DenseCandidates if dense else SparseCandidates
+    pieces: list[Piece] = []
+    for first, last in pairwise(cuts):
+        cells = slice(ends[first], ends[last])
+        piece_ends = (ends[first : last + 1] - ends[first]).astype(np.int64)
+        base = None if offsets is None else np.maximum(offsets[cells], EXCLUDED)
+        pieces.append(kind(features[cells], piece_ends, np.asarray(counts[first:last], np.float64), base))
+    return Design(Layout(size), LocalBlocks([pieces]).split(parts), work=work)

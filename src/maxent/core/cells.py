@@ -1,0 +1,101 @@
+"""Kernels over cells: one number for each candidate, with context i at `cells[ends[i] : ends[i + 1]]`."""
+
+import math
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats
+from maxent.core.jit import inline, kernel
+from maxent.core.lanes import LANES, exp, filled, largest, load, log, maximum, store, total
+
+EXCLUDED = -1e30
+"""The score of padding and of impossible candidates. It is finite, so that p · score is 0."""
+
+
+@inline
+def _tail(start: int, stop: int) -> int:
+    """Where whole lanes end."""
+    return start + (stop - start) // LANES * LANES
+
+
+@inline
+def _shift_and_scale(cells: Floats, start: int, stop: int, shift: float, factor: float) -> None:
+    tail = _tail(start, stop)
+    for at in range(start, tail, LANES):
+        store(cells, at, (load(cells, at) - shift) * factor)
+    for cell in range(np.uint64(tail), np.uint64(stop)):
+        cells[cell] = (cells[cell] - shift) * factor
+
+
+@kernel
+def softmax(cells: Floats, ends: Array, counts: Floats) -> float:
+    """Turn scores into probabilities, in place, and return Σ_i counts_i log Z_i."""
+    log_partition = 0.0
+    for i in range(len(counts)):
+        start, stop = ends[i], ends[i + 1]
+        tail, top = _tail(start, stop), -math.inf
+        if tail > start:
+            tops = filled(cells, top)
+            for at in range(start, tail, LANES):
+                tops = maximum(tops, load(cells, at))
+            top = largest(tops)
+        for cell in range(np.uint64(tail), np.uint64(stop)):
+            top = max(top, cells[cell])
+        _shift_and_scale(cells, start, stop, top, 1.0)
+        log_partition += counts[i] * top
+
+    tail = _tail(0, len(cells))  # one flat loop keeps the lanes full, however small the contexts
+    for at in range(0, tail, LANES):
+        store(cells, at, exp(load(cells, at)))
+    for at in range(tail, len(cells)):
+        cells[at] = math.exp(cells[at])
+
+    for i in range(len(counts)):
+        start, stop = ends[i], ends[i + 1]
+        tail, partition = _tail(start, stop), 0.0
+        if tail > start:
+            sums = filled(cells, 0)
+            for at in range(start, tail, LANES):
+                sums += load(cells, at)
+            partition = total(sums)
+        for cell in range(np.uint64(tail), np.uint64(stop)):
+            partition += cells[cell]
+        _shift_and_scale(cells, start, stop, 0.0, 1 / partition)
+        log_partition += counts[i] * math.log(partition)
+    return log_partition
+
+
+@kernel
+def centre(cells: Floats, p: Floats, ends: Array) -> None:
+    """Subtract from each context's cells their mean under p, in place."""
+    for i in range(len(ends) - 1):
+        start, stop = ends[i], ends[i + 1]
+        tail, mean = _tail(start, stop), 0.0
+        if tail > start:
+            sums = filled(cells, 0)
+            for at in range(start, tail, LANES):
+                sums += load(p, at) * load(cells, at)
+            mean = total(sums)
+        for cell in range(np.uint64(tail), np.uint64(stop)):
+            mean += p[cell] * cells[cell]
+        _shift_and_scale(cells, start, stop, mean, 1.0)
+
+
+@kernel
+def scale(cells: Floats, ends: Array, factors: Floats) -> None:
+    """Multiply each context's cells by its factor, in place."""
+    for i in range(len(factors)):
+        _shift_and_scale(cells, ends[i], ends[i + 1], 0.0, factors[i])
+
+
+@kernel
+def cross_entropy(mass: Floats, p: Floats) -> float:
+    """-Σ mass · log p."""
+    tail, sums = _tail(0, len(p)), filled(p, 0)
+    for at in range(0, tail, LANES):
+        sums += load(mass, at) * log(load(p, at))
+    result = total(sums)
+    for at in range(tail, len(p)):
+        if mass[at] > 0:
+            result += mass[at] * math.log(p[at])
+    return -float(result)

@@ -1,0 +1,119 @@
+"""Pieces of a classifier's design, where f(i, y) is row i's inputs in the slots of class y."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.sparse
+
+from maxent.core.arrays import Array, Floats, Sparse
+from maxent.core.blocks import even_slices
+from maxent.core.design import PIECE_CELLS, Piece
+from maxent.core.examples import Examples
+from maxent.core.pairs import Pairs
+from maxent.core.sparse_rows import SparseRows, gather, scatter
+
+
+@lru_cache(maxsize=64)
+def _even_ends(n_rows: int, width: int) -> Array:
+    return np.arange(0, (n_rows + 1) * width, width)
+
+
+class LabelPiece(Piece):
+    """The rows `rows` of some examples. Each has `width` cells: one for each class, then padding."""
+
+    def __init__(self, examples: Examples, rows: slice, layout: Pairs) -> None:
+        self.source, self.rows, self.layout, self.width = examples.matrix, rows, layout, layout.width
+        self.labels = examples.labels[rows]
+        super().__init__(_even_ends(len(self.labels), layout.width), examples.counts[rows])
+
+    def observed_cells(self) -> Floats:
+        cells = np.zeros(self.ends[-1])
+        cells[self.ends[:-1] + self.labels] = self.counts
+        return cells
+
+    def add_diagonal(self, p: Floats, table: Floats) -> None:
+        self.add_totals(self.weigh(p * (1 - p)), table, square=True)
+
+    def add_totals(self, cells: Floats, table: Floats, square: bool = False) -> None:
+        raise NotImplementedError
+
+    def with_ones(self) -> Floats:
+        """The inputs as an array, with the intercept's column of ones if there is an intercept."""
+        inputs = self.source[self.rows]
+        x = np.ones((inputs.shape[0], inputs.shape[1] + bool(self.layout.n_intercepts)))
+        x[:, : inputs.shape[1]] = inputs if isinstance(inputs, np.ndarray) else inputs.toarray()
+        return x
+
+    def matrix(self) -> Sparse:
+        parts = (
+            scipy.sparse.csr_array(self.source[self.rows]),
+            scipy.sparse.csr_array(np.ones((len(self.labels), 1))),
+        )
+        return scipy.sparse.hstack(parts, format="csr")
+
+    def hessian(self, p: Floats) -> Floats:
+        # Classes k != l give -Σ c p_k p_l x xᵀ. The blocks of a class sum to zero, which yields the
+        # diagonal ones without the cancellation in p - p².
+        x, n_classes = self.with_ones(), self.layout.n_classes
+        p = p.reshape(-1, self.width)[:, :n_classes]
+        n_columns = x.shape[1]
+        if n_classes == 2:
+            x *= np.sqrt(self.counts * p[:, 0] * p[:, 1])[:, None]
+            blocks = np.empty((n_columns, 2, n_columns, 2))
+            blocks[:, 0, :, 0] = blocks[:, 1, :, 1] = gram = x.T @ x
+            blocks[:, 0, :, 1] = blocks[:, 1, :, 0] = -gram
+        else:
+            x *= np.sqrt(self.counts)[:, None]
+            products = np.einsum("ij,ik->ijk", x, p).reshape(len(x), -1)
+            blocks = (products.T @ products).reshape(n_columns, n_classes, n_columns, n_classes)
+            np.negative(blocks, out=blocks)
+            own = np.einsum("jklk->jkl", blocks)  # a view
+            own[:] = 0.0
+            own -= blocks.sum(axis=3)
+        hessian = blocks.reshape(n_columns * n_classes, -1)
+        if len(hessian) == self.layout.size:
+            return hessian
+        inputs, classes = self.layout.pairs
+        present = inputs * n_classes + classes
+        return hessian[np.ix_(present, present)]
+
+
+class DensePiece(LabelPiece):
+    def scores(self, table: Floats) -> Floats:
+        weights = table.reshape(-1, self.width)
+        scores: Floats = self.source[self.rows] @ weights[1:]
+        scores += weights[0]
+        return scores.reshape(-1)
+
+    def add_totals(self, cells: Floats, table: Floats, square: bool = False) -> None:
+        x, mass, totals = self.source[self.rows], cells.reshape(-1, self.width), table.reshape(-1, self.width)
+        totals[0] += np.ones(len(x)) @ mass
+        totals[1:] += (x * x if square else x).T @ mass
+
+
+class SparsePiece(LabelPiece):
+    def __init__(self, examples: Examples, rows: slice, layout: Pairs, entries: SparseRows) -> None:
+        super().__init__(examples, rows, layout)
+        self.entries = entries.cut(rows)
+
+    def scores(self, table: Floats) -> Floats:
+        scores = np.empty(self.ends[-1])
+        gather(self.entries, table, self.width, scores)
+        return scores
+
+    def add_totals(self, cells: Floats, table: Floats, square: bool = False) -> None:
+        scatter(self.entries, table, self.width, cells, square)
+
+
+def cut_pieces(examples: Examples, layout: Pairs, at_least: int = 1) -> list[Piece]:
+    """Cut examples into equal pieces, as many as a multiple of `at_least`."""
+    n_rows, n_inputs = examples.matrix.shape
+    dense = isinstance(examples.matrix, np.ndarray)
+    most_rows = max(16, PIECE_CELLS // layout.width)
+    if dense:
+        most_rows = min(most_rows, max(128, 2 * PIECE_CELLS // max(n_inputs, 1)))
+    cuts = even_slices(n_rows, -(-n_rows // (most_rows * at_least)) * at_least) if n_rows else []
+    if dense:
+        return [DensePiece(examples, rows, layout) for rows in cuts]
+    entries = layout.rows(examples.matrix)
+    return [SparsePiece(examples, rows, layout, entries) for rows in cuts]

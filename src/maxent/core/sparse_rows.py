@@ -1,0 +1,136 @@
+"""Sparse rows times a table of weights, and the transpose of that product.
+
+A table is one flat array: the intercepts, then a row of `width` weights for each common input, then the
+weights of the rare inputs, which are listed class by class. With all pairs every input is common.
+`width` is 2, or a multiple of `LANES`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats, Sparse
+from maxent.core.jit import inline, kernel
+from maxent.core.lanes import LANES, filled, load, store
+
+_NONE = np.zeros(0, np.uint32)
+
+
+class SparseRows(NamedTuple):
+    """CSR rows. Entries before `middle[i]` name a table row; the rest name a rare input."""
+
+    starts: Array
+    middle: Array
+    stops: Array
+    indices: Array
+    values: Floats
+    slots: Array = _NONE
+    """Rare input j has the weights `table[slots[j] : slots[j + 1]]`."""
+    classes: Array = _NONE
+    """The class of each of those weights, indexed from `slots[0]`."""
+
+    @classmethod
+    def of(cls, matrix: Sparse) -> "SparseRows":
+        """A view of a CSR array, with every input common."""
+        ends = matrix.indptr.astype(np.uint64)
+        indices = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
+        return cls(ends[:-1], ends[1:], ends[1:], indices, np.ascontiguousarray(matrix.data))
+
+    def cut(self, rows: slice) -> "SparseRows":
+        return SparseRows(self.starts[rows], self.middle[rows], self.stops[rows], *self[3:])
+
+
+@inline
+def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, at: int) -> None:
+    """`out[at : at + width] = intercepts + x_i · W`."""
+    indices, values = rows.indices, rows.values
+    if width == 2:
+        first, second = table[0], table[1]
+        for entry in range(rows.starts[i], rows.middle[i]):
+            row = np.uint64(2 * indices[entry] + 2)
+            value = table.dtype.type(values[entry])
+            first += value * table[row]
+            second += value * table[row + np.uint64(1)]
+        out[np.uint64(at)], out[np.uint64(at + 1)] = first, second
+    else:
+        for panel in range(0, width, 4 * LANES):  # four registers of sums at a time
+            left = width - panel
+            a = b = c = d = filled(table, 0)
+            for entry in range(rows.starts[i], rows.middle[i]):
+                base = (indices[entry] + 1) * width + panel
+                x = filled(table, values[entry])
+                a += x * load(table, base)
+                if left > LANES:
+                    b += x * load(table, base + LANES)
+                    if left > 2 * LANES:
+                        c += x * load(table, base + 2 * LANES)
+                        if left > 3 * LANES:
+                            d += x * load(table, base + 3 * LANES)
+            for k in range(panel, min(width, panel + 4 * LANES), LANES):
+                store(out, at + k, a + load(table, k))
+                a, b, c = b, c, d
+    for entry in range(rows.middle[i], rows.stops[i]):
+        for slot in range(rows.slots[indices[entry]], rows.slots[indices[entry] + 1]):
+            out[np.uint64(at + rows.classes[slot - rows.slots[0]])] += values[entry] * table[slot]
+
+
+@inline
+def scatter_row(
+    rows: SparseRows, i: int, table: Array, width: int, cells: Array, at: int, square: bool
+) -> None:
+    """`W += x_i ⊗ cells[at : at + width]`, or the same with x_i squared. The intercepts are left alone."""
+    indices, values = rows.indices, rows.values
+    if width == 2:
+        first, second = cells[np.uint64(at)], cells[np.uint64(at + 1)]
+        for entry in range(rows.starts[i], rows.middle[i]):
+            row = np.uint64(2 * indices[entry] + 2)
+            value = table.dtype.type(values[entry] ** 2 if square else values[entry])
+            pair = table[row] + value * first, table[row + np.uint64(1)] + value * second
+            table[row], table[row + np.uint64(1)] = pair
+    else:
+        for entry in range(rows.starts[i], rows.middle[i]):
+            base = (indices[entry] + 1) * width
+            x = filled(table, values[entry] ** 2 if square else values[entry])
+            for k in range(0, width, LANES):
+                store(table, base + k, load(table, base + k) + x * load(cells, at + k))
+    for entry in range(rows.middle[i], rows.stops[i]):
+        value = values[entry] ** 2 if square else values[entry]
+        for slot in range(rows.slots[indices[entry]], rows.slots[indices[entry] + 1]):
+            table[slot] += value * cells[np.uint64(at + rows.classes[slot - rows.slots[0]])]
+
+
+@kernel
+def gather(rows: SparseRows, table: Floats, width: int, scores: Floats) -> None:
+    for i in range(len(rows.starts)):
+        gather_row(rows, i, table, width, scores, i * width)
+
+
+@kernel
+def scatter(rows: SparseRows, table: Floats, width: int, cells: Floats, square: bool) -> None:
+    first = second = 0.0
+    for i in range(len(rows.starts)):
+        scatter_row(rows, i, table, width, cells, i * width, square)
+        if width == 2:
+            first += cells[np.uint64(2 * i)]
+            second += cells[np.uint64(2 * i + 1)]
+        else:
+            for k in range(0, width, LANES):
+                store(table, k, load(table, k) + load(cells, i * width + k))
+    table[0] += first
+    table[1] += second
+
+
+@kernel
+def put_common_first(rows: SparseRows, place: Array, out: SparseRows) -> None:
+    """Renumber entries by `place`, which is a common input's table row, or -1 less a rare input's number."""
+    for i in range(len(rows.starts)):
+        front, back = np.int64(rows.starts[i]), np.int64(rows.stops[i]) - 1
+        for entry in range(rows.starts[i], rows.stops[i]):
+            number = place[rows.indices[entry]]
+            common = number >= 0
+            at = front if common else back
+            out.indices[at] = number if common else -1 - number
+            out.values[at] = rows.values[entry]
+            front += common
+            back -= 1 - common
+        out.middle[i] = front

@@ -1,0 +1,172 @@
+"""What the classifiers share: scikit-learn's conventions around a trained `Classifier`."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
+
+from maxent.core.arrays import Array, Floats, Matrix
+from maxent.core.errors import FitWarning
+from maxent.core.report import Report
+from maxent.core.threads import threads
+from maxent.models import storage
+from maxent.models.classifier import Classifier
+from maxent.models.counts import feature_counts
+from maxent.models.fitting import Watcher
+from maxent.models.labels import as_labels
+from maxent.models.settings import Settings
+from maxent.models.training import train
+
+
+class NotConvergedWarning(FitWarning, ConvergenceWarning):  # type: ignore[misc]
+    """A `FitWarning` that scikit-learn's filters catch too."""
+
+
+def warn_unless_converged(report: Report) -> None:
+    if not report.converged:
+        warnings.warn(report.message, NotConvergedWarning, stacklevel=3)
+
+
+@contextmanager
+def progress_line(wanted: bool) -> Iterator[Watcher | None]:
+    """A watcher that keeps one line on standard error up to date."""
+
+    def show(text: str) -> None:
+        print(f"\r{text:<79}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show if wanted else None
+    finally:
+        if wanted:
+            print(file=sys.stderr)
+
+
+def settings_of(estimator: Any) -> Settings:
+    """The estimator's parameters that are training options, validated."""
+    parameters = vars(estimator)
+    return Settings(
+        **{field.name: parameters[field.name] for field in fields(Settings) if field.name in parameters}
+    )
+
+
+def checked_labels(estimator: Any, y: Any) -> Array:
+    """Labels by scikit-learn's rules: a column is flattened with a warning, and fractions are refused."""
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. Its one column is used."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        y = np.asarray(y)[:, 0]
+    labels = as_labels(y)
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    if labels.dtype.kind == "f":
+        for row in np.flatnonzero(np.isfinite(labels) & (labels != np.floor(labels)))[:1]:
+            raise ValueError(
+                f"Unknown label type: continuous. Row {row} has the label {labels[row]}, which is no class."
+            )
+    return labels
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    progress: bool
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
+        settings, labels = settings_of(self), checked_labels(self, y)
+        with progress_line(self.progress) as watch:
+            model = train(X, labels, sample_weight, settings, roles=getattr(self, "roles", None), watch=watch)
+        self._adopt(model)
+        warn_unless_converged(model.report)
+        return self
+
+    def _adopt(self, model: Classifier) -> None:
+        self.model_ = model
+        vars(self).pop("feature_names_in_", None)
+        vars(self).pop("n_features_in_", None)
+        if columns := model.encoder.describe():
+            self.feature_names_in_ = np.array([column.name for column in columns], object)
+        if columns or model.encoder.kind == "array":
+            self.n_features_in_ = len(columns) or model.encoder.n_inputs
+
+    @classmethod
+    def wrapping(cls, model: Classifier) -> Self:
+        """The fitted estimator for a model that was loaded."""
+        accepted = cls._get_param_names()
+        estimator = cls(**{name: value for name, value in vars(model.settings).items() if name in accepted})
+        estimator._adopt(model)
+        return estimator
+
+    @property
+    def _model(self) -> Classifier:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    @property
+    def classes_(self) -> Array:
+        return self._model.classes
+
+    @property
+    def coef_(self) -> Matrix:
+        """Classes × inputs, in the user's units. With observed pairs it is a SciPy sparse array."""
+        coef = self._model.linear.coef.T
+        return coef if isinstance(coef, np.ndarray) else coef.tocsr()
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._model.linear.intercept
+
+    @property
+    def report_(self) -> Report:
+        return self._model.report
+
+    @property
+    def n_iter_(self) -> int:
+        return self._model.report.n_iter
+
+    @property
+    def prior_variance_(self) -> float:
+        """The variance of the final fit, whether given or chosen."""
+        return self._model.prior_variance
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The name of each column of `coef_`. An array's columns can be given `input_features` as names."""
+        encoder = self._model.encoder
+        if input_features is None:
+            return np.array(encoder.names(), object)
+        if encoder.kind == "array" and len(input_features) == encoder.n_inputs:
+            return np.array(input_features, object)
+        if list(input_features) != list(getattr(self, "feature_names_in_", ())):
+            raise ValueError("input_features must name the columns that the model was trained on.")
+        return self.get_feature_names_out()
+
+    def predict(self, X: Any) -> Array:
+        with threads(self.n_jobs):
+            return self._model.predict(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows × classes, in the order of `classes_`."""
+        with threads(self.n_jobs):
+            return self._model.probabilities(X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Finite even where a probability is too small for a float."""
+        with threads(self.n_jobs):
+            return self._model.log_probabilities(X)
+
+    def feature_counts(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Array]:
+        """A table of each feature's observed and expected count in these rows, as a dict of columns."""
+        return feature_counts(self._model, X, y, sample_weight)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for `maxent.load` and the command line."""
+        storage.save(self._model, path)

@@ -1,0 +1,81 @@
+"""A trained classifier: an encoder, weights and labels."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats, Matrix
+from maxent.core.examples import check_matrix
+from maxent.core.report import Report
+from maxent.features import Encoder, restore_encoder
+from maxent.models.linear import Linear
+from maxent.models.settings import Settings
+
+
+@dataclass(frozen=True)
+class InputNamer:
+    """Names an input in a message. The names are listed only if one is needed."""
+
+    encoder: Encoder
+
+    def __call__(self, column: int) -> str:
+        return f"column {column}" if self.encoder.kind == "array" else f'"{self.encoder.names()[column]}"'
+
+
+@dataclass(eq=False)
+class Classifier:
+    kind: ClassVar[str] = "classifier"
+
+    encoder: Encoder
+    classes: Array
+    linear: Linear
+    settings: Settings
+    prior_variance: float
+    """The variance of the final fit, whether given or chosen."""
+    report: Report
+    class_totals: Floats
+    """The weight of each class's training rows."""
+    held_out: dict[str, float] = field(default_factory=dict)
+    """The cross-validated "log_loss" and "accuracy", if the variance was chosen."""
+    source: dict[str, Any] = field(default_factory=dict)
+    """How the training file was read, if there was one."""
+
+    def encode(self, rows: Any) -> Matrix:
+        matrix = self.encoder.encode(rows)
+        check_matrix(matrix, InputNamer(self.encoder))
+        return matrix
+
+    def scores(self, rows: Any) -> Floats:
+        return self.linear.scores(self.encode(rows))
+
+    def log_probabilities(self, rows: Any) -> Floats:
+        return self.linear.log_probabilities(self.encode(rows))
+
+    def probabilities(self, rows: Any) -> Floats:
+        return self.linear.probabilities(self.encode(rows))
+
+    def predict(self, rows: Any) -> Array:
+        return self.classes[self.scores(rows).argmax(axis=1)]
+
+    def state(self) -> dict[str, Any]:
+        settings = {name: value for name, value in vars(self.settings).items() if name != "n_jobs"}
+        parts = {
+            "encoder": self.encoder.state(),
+            "linear": self.linear.state(),
+            "report": self.report.state(),
+        }
+        return {**vars(self), **parts, "settings": settings}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Classifier":
+        encoder, classes = restore_encoder(state["encoder"]), state["classes"]
+        if (
+            not isinstance(classes, np.ndarray)
+            or classes.ndim != 1
+            or state["class_totals"].shape != classes.shape
+        ):
+            raise ValueError("its labels are not a list")
+        linear = Linear.restore(state["linear"], encoder.n_inputs, len(classes))
+        parts = {"settings": Settings(**state["settings"]), "report": Report.restore(state["report"])}
+        return cls(**{**state, **parts, "encoder": encoder, "linear": linear})

@@ -1,0 +1,93 @@
+"""A classifier's weights, and the probabilities that they give to a matrix of inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse
+
+from maxent.core.arrays import Floats, Matrix
+from maxent.core.blocks import even_slices
+from maxent.core.cells import softmax
+from maxent.core.examples import check_matrix
+from maxent.core.pairs import AllPairs, ObservedPairs, Pairs
+from maxent.core.sparse_rows import gather
+from maxent.core.threads import parallel_map
+
+Link = Literal["softmax", "ovr", "independent"]
+"""One distribution over the classes; or a two-class model for each, renormalised or not."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    coef: Matrix
+    """Inputs × classes: an array, or a CSR array of the observed pairs."""
+    intercept: Floats
+    """It is -inf for a class that had no weight in training."""
+    link: Link = "softmax"
+
+    @cached_property
+    def _table(self) -> tuple[Pairs, Floats]:
+        dense = isinstance(self.coef, np.ndarray)
+        layout = AllPairs(*self.coef.shape, True) if dense else ObservedPairs(self.coef, True)  # type: ignore[call-arg]
+        return layout, layout.spread(
+            np.concatenate([self.coef.ravel() if dense else self.coef.data, self.intercept])
+        )
+
+    def __reduce__(self) -> Any:
+        return Linear, (self.coef, self.intercept, self.link)
+
+    def scores(self, matrix: Matrix) -> Floats:
+        """Rows × classes, for a matrix that has passed `check_matrix`."""
+        if isinstance(matrix, np.ndarray):
+            return np.asarray(matrix @ self.coef + self.intercept)
+        layout, table = self._table
+        rows, scores = layout.rows(matrix), np.empty((matrix.shape[0], layout.width))
+
+        def score(part: slice) -> None:
+            gather(rows.cut(part), table, layout.width, scores[part].reshape(-1))
+
+        parallel_map(score, even_slices(len(scores), min(16, len(rows.values) * layout.width // 2_000_000)))
+        return scores[:, : layout.n_classes]
+
+    def log_probabilities(self, matrix: Matrix) -> Floats:
+        scores = self.scores(matrix)
+        if self.link != "softmax":
+            scores = -np.logaddexp(0.0, -scores)
+        if self.link == "independent":
+            return scores
+        scores = scores - scores.max(axis=1, keepdims=True)
+        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return scores
+
+    def probabilities(self, matrix: Matrix) -> Floats:
+        if self.link != "softmax":
+            return np.exp(self.log_probabilities(matrix))
+        p = np.ascontiguousarray(self.scores(matrix))
+        softmax(p.reshape(-1), np.arange(0, p.size + 1, p.shape[1]), np.zeros(len(p)))
+        return p
+
+    def state(self) -> dict[str, Any]:
+        coef = self.coef
+        if not isinstance(coef, np.ndarray):
+            coef = {"values": coef.data, "classes": coef.indices, "ends": coef.indptr}
+        return {"coef": coef, "intercept": self.intercept, "link": self.link}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], n_inputs: int, n_classes: int) -> "Linear":
+        coef, intercept = state["coef"], state["intercept"].astype(np.float64)
+        if isinstance(coef, dict):
+            parts = coef["values"], coef["classes"], coef["ends"]
+            coef = scipy.sparse.csr_array(parts, shape=(n_inputs, n_classes))
+        coef = coef.astype(np.float64, copy=False)
+        if (
+            coef.shape != (n_inputs, n_classes)
+            or intercept.shape != (n_classes,)
+            or np.isnan(intercept).any()
+        ):
+            raise ValueError("its weights do not match its inputs and labels")
+        if state["link"] not in ("softmax", "ovr", "independent"):
+            raise ValueError(f"its link is {state['link']!r}")
+        check_matrix(coef, "the weight for class {}".format)
+        return cls(coef, intercept, state["link"])

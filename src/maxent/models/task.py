@@ -1,0 +1,195 @@
+"""From labelled rows to the one problem, and from its solution back to the user's inputs and classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse
+
+from maxent.core.arrays import Array, Floats, Matrix, Sparse
+from maxent.core.blocks import Blocks
+from maxent.core.examples import Examples, Survey, column_ranges, column_variances, survey
+from maxent.core.label_design import LabelDesign
+from maxent.core.memory import require_memory
+from maxent.core.pairs import AllPairs, ObservedPairs, Pairs
+from maxent.core.prior import Prior
+from maxent.core.problem import Problem
+from maxent.models.linear import Linear
+from maxent.models.settings import Settings
+from maxent.solvers.choice import SCALING
+
+_SMALL_MATRIX = 20_000
+_VECTORS = 10
+"""About how many copies of the weights a fit holds."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a fit must know of its inputs and classes, beyond the numbers."""
+
+    n_classes: int
+    standardized: Array | None = None
+    """The inputs whose prior is in units of their standard deviation."""
+    name_input: Callable[[int], str] = "column {}".format
+    name_class: Callable[[int], str] = str
+
+
+class Task:
+    """One multinomial problem on some examples, under any prior variance.
+
+    Empty inputs and classes are left out, and inputs far from zero are centred. Neither changes the model.
+    """
+
+    def __init__(self, examples: Blocks[Examples], schema: Schema, settings: Settings) -> None:
+        self.schema, self.settings = schema, settings
+        self._found = survey(examples, schema.n_classes)
+        self.classes = np.flatnonzero(self._found.class_totals)
+        self.n_inputs = len(self._found.holders)
+        if self.solvable:
+            self._prepare(self._found)
+
+    @property
+    def solvable(self) -> bool:
+        return len(self.classes) > 1
+
+    def _prepare(self, found: Survey) -> None:
+        settings, n_classes, observed_pairs = (
+            self.settings,
+            len(self.classes),
+            self.settings.pairs == "observed",
+        )
+        if not observed_pairs:
+            n_weights = self.n_inputs * self.schema.n_classes
+            needed = 8 * (n_weights + _VECTORS * n_classes * np.count_nonzero(found.holders))
+            what = f"A weight for each of {self.n_inputs:,} inputs × {self.schema.n_classes:,} classes"
+            require_memory(needed, what, 'Use pairs="observed", or raise min_count.')
+        mostly_empty = np.count_nonzero(found.holders) < 0.7 * self.n_inputs
+        self.inputs = np.flatnonzero(found.holders) if mostly_empty else None
+        holders = found.holders if self.inputs is None else found.holders[self.inputs]
+        n_values = found.n_rows * len(holders)
+        dense = not observed_pairs and (found.dense or n_values <= max(_SMALL_MATRIX, 3 * holders.sum()))
+
+        full = np.flatnonzero(found.holders == found.n_rows)
+        low, high = column_ranges(found.examples, full) if len(full) else np.zeros((2, 0))
+        signed = np.full(self.n_inputs, found.has_negatives)
+        signed[full] = low < 0
+        far = np.abs(low + high) > 8 * (high - low)
+        far &= settings.fit_intercept and settings.solver not in SCALING  # those follow the textbook
+        self.centred, self.centres = full[far], ((low + high) / 2)[far]
+        signed[self.centred] = True
+
+        examples = found.examples.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
+        layout: Pairs = AllPairs(len(holders), n_classes, settings.fit_intercept)
+        if observed_pairs:
+            pattern = found.examples.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
+            layout = ObservedPairs(
+                pattern if self.inputs is None else pattern[self.inputs], settings.fit_intercept
+            )
+        self.design = LabelDesign(
+            examples,
+            layout,
+            n_rows=found.n_rows,
+            holders=np.full(len(holders), found.n_rows) if dense else holders,
+            dense=dense,
+            signed=self._kept(signed),
+        )
+        self.observed = self.design.observed()
+
+    def _kept(self, per_input: Array) -> Array:
+        return per_input if self.inputs is None else per_input[self.inputs]
+
+    @cached_property
+    def _input_variances(self) -> Floats | None:
+        """For each input, the square of the unit that its prior is in."""
+        chosen = self.schema.standardized
+        if chosen is None or not len(chosen):
+            return None
+        variances = np.ones(self.n_inputs)
+        variances[chosen] = column_variances(self._found, chosen)
+        return np.where(variances > 1e-200, variances, 1.0)
+
+    def natural_variance(self) -> float:
+        """The prior variance under which a row's scores have a variance of about 1."""
+        variances = column_variances(self._found, np.arange(self.n_inputs))
+        total = float(
+            np.sum(variances if self._input_variances is None else variances / self._input_variances)
+        )
+        return 1 / total if total > 1e-90 else 1.0
+
+    def problem(self, variance: float) -> Problem:
+        layout, l1 = self.design.layout, float(self.settings.l1)
+        prior = Prior(layout.n_pairs, float(variance), l1=l1)
+        if self._input_variances is not None:
+            units = layout.per_pair(self._kept(self._input_variances))
+            prior = Prior(layout.n_pairs, variance / units, l1=l1 and l1 * np.sqrt(units))
+        return Problem(
+            self.design, self.observed, prior, name_column=self._name_input, name_class=self._name_class
+        )
+
+    def _name_input(self, column: int) -> str:
+        return self.schema.name_input(column if self.inputs is None else int(self.inputs[column]))
+
+    def _name_class(self, position: int) -> str:
+        return self.schema.name_class(int(self.classes[position]))
+
+    def linear(self, weights: Floats | None) -> Linear:
+        """The model for all the inputs and classes. With one class there are no weights, and it is certain."""
+        shape = self.n_inputs, self.schema.n_classes
+        intercept = np.full(shape[1], -np.inf)
+        intercept[self.classes] = 0.0
+        if weights is None:
+            return Linear(scipy.sparse.csr_array(shape), intercept)
+        layout = self.design.layout
+        coef = layout.as_matrix(weights)
+        if coef.shape != shape:
+            coef = _enlarged(coef, self._kept(np.arange(shape[0])), self.classes, shape)
+        if layout.n_intercepts:
+            fitted = weights[layout.n_pairs :] - (self.centres @ coef[self.centred])[self.classes]
+            intercept[self.classes] = fitted - fitted.mean()
+        return Linear(coef, intercept)
+
+
+def _enlarged(coef: Matrix, inputs: Array, classes: Array, shape: tuple[int, int]) -> Matrix:
+    if isinstance(coef, np.ndarray):
+        whole = np.zeros(shape)
+        whole[np.ix_(inputs, classes)] = coef
+        return whole
+    pairs = coef.tocoo()
+    return scipy.sparse.csr_array((pairs.data, (inputs[pairs.row], classes[pairs.col])), shape=shape)
+
+
+def _recast(
+    examples: Examples, classes: Array, centred: Array, centres: Floats, inputs: Array | None, dense: bool
+) -> Examples:
+    """Renumber the classes, centre some inputs, keep some, and settle on dense or sparse storage."""
+    matrix, labels, counts = examples
+    if classes[-1] >= len(classes):
+        labels = np.searchsorted(classes, labels)
+    if len(centred):
+        shift = np.zeros(matrix.shape[1])
+        shift[centred] = centres
+        if isinstance(matrix, np.ndarray):
+            matrix = matrix - shift
+        else:
+            parts = matrix.data - shift[matrix.indices], matrix.indices, matrix.indptr
+            matrix = scipy.sparse.csr_array(parts, shape=matrix.shape)
+    if inputs is not None:
+        matrix = matrix[:, inputs]
+    if dense != isinstance(matrix, np.ndarray):
+        matrix = matrix.toarray() if dense else scipy.sparse.csr_array(matrix)
+    elif dense and not matrix.flags.forc:
+        matrix = np.ascontiguousarray(matrix)
+    return Examples(matrix, labels, counts)
+
+
+def _seen_pairs(examples: Examples, n_classes: int) -> Sparse:
+    """Classes × inputs, with an entry wherever the class has a row that holds the input."""
+    n_rows = len(examples.labels)
+    members = scipy.sparse.csc_array(
+        (np.ones(n_rows), examples.labels, np.arange(n_rows + 1)), (n_classes, n_rows)
+    )
+    matrix = scipy.sparse.csr_array(examples.matrix)
+    return members.tocsr() @ scipy.sparse.csr_array(
+        (np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+    )

@@ -1,0 +1,45 @@
+"""What passes between the driver and a solver."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from maxent.core.arrays import Floats
+from maxent.core.blocks import Blocks
+from maxent.core.problem import Point, Problem
+
+
+class Estimate(Protocol):
+    """An iterate that is known only roughly, until the driver asks for more."""
+
+    objective: float
+    log_likelihood: float
+    entropy: float
+    gap: float
+
+    @property
+    def weights(self) -> Floats: ...
+
+    def distributions(self) -> Blocks[Any]:
+        """Row distributions from which to prove a lower bound."""
+
+
+Iterate: TypeAlias = Point | Estimate
+
+
+@dataclass(frozen=True)
+class Start:
+    weights: Floats | None
+    """Where to begin, if not at the origin."""
+    previous: Iterate | None
+    """The end of a fit to the same rows under another prior, which overrides `weights`."""
+    tol: float
+    seed: int
+
+    def point(self, problem: Problem) -> Point:
+        weights = self.weights if self.previous is None else self.previous.weights
+        return problem.evaluate(problem.origin() if weights is None else weights)
+
+
+Solver: TypeAlias = Callable[[Problem, Start], Iterator[Iterate]]
+"""Yields its starting point and then each update. It returns when it can make no more progress."""

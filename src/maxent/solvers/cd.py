@@ -1,0 +1,145 @@
+"""Coordinate descent on a working set, with a Newton step for each weight (Yuan, Ho and Lin 2012).
+
+An iteration minimises the local quadratic plus the L1 term one weight at a time, keeping the scores up to
+date. Soft thresholding gives exact zeros.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats
+from maxent.core.blocks import LocalBlocks
+from maxent.core.columns import Columns, by_class, columns_of
+from maxent.core.design import Fitted, Piece
+from maxent.core.jit import kernel
+from maxent.core.problem import Point, Problem
+from maxent.core.threads import checkpoint
+from maxent.solvers.base import Start
+from maxent.solvers.line_search import line_search
+
+
+class _WorkingSet(NamedTuple):
+    """The chosen weights' place in the design, and their terms of the local model."""
+
+    inputs: Array
+    classes: Array
+    gradient: Floats
+    precision: Floats
+    l1: Floats
+    low: Floats
+    high: Floats
+    start: Floats
+    weights: Floats
+    curvature: Floats
+
+
+def cd(problem: Problem, start: Start) -> Iterator[Point]:
+    blocks = cast("LocalBlocks[list[Piece]]", problem.design.blocks)
+    columns = columns_of([piece for block in blocks.items for piece in block])
+    random = np.random.default_rng(start.seed)
+    point: Point | None = start.point(problem)
+    while point is not None:
+        yield point
+        chosen = _choose(point)
+        working = _working_set(point, chosen)
+        fitted = cast("LocalBlocks[Fitted]", point.fitted)
+        p = by_class([p for block in fitted.items for _, p in block], columns)
+        _minimise_model(columns, working, p, random)
+        direction = np.zeros(len(point.weights))
+        direction[chosen] = step = working.weights - working.start
+        promised = working.gradient @ step + working.l1 @ (np.abs(working.weights) - np.abs(working.start))
+        point = line_search(point, direction, float(promised))
+
+
+def _choose(point: Point) -> Array:
+    """The weights in use, and under L1 as many again of those that pull hardest to be."""
+    if not point.problem.prior.sparse:
+        return np.arange(len(point.weights))
+    used = np.flatnonzero(point.weights)
+    waiting = np.flatnonzero((point.residual != 0) & (point.weights == 0))
+    room = max(len(used), 2000)
+    if len(waiting) > room:
+        waiting = waiting[np.argpartition(-np.abs(point.residual[waiting]), room)[:room]]
+    return np.union1d(used, waiting)
+
+
+def _working_set(point: Point, chosen: Array) -> _WorkingSet:
+    prior = point.problem.prior
+    penalised = chosen[: np.searchsorted(chosen, prior.size)]
+
+    def term(values: float | Floats, for_intercepts: float) -> Floats:
+        result = np.full(len(chosen), for_intercepts)
+        result[: len(penalised)] = np.broadcast_to(values, prior.size)[penalised]
+        return result
+
+    low, high = prior.bounds or (-np.inf, np.inf)
+    inputs, classes = (part[chosen].astype(np.uint32) for part in point.problem.design.layout.pairs)
+    terms = term(prior.precision, 0.0), term(prior.l1, 0.0), term(low, -np.inf), term(high, np.inf)
+    weights = point.weights[chosen]
+    return _WorkingSet(
+        inputs, classes, point.gradient[chosen], *terms, weights, weights.copy(), np.empty(len(chosen))
+    )
+
+
+def _minimise_model(columns: Columns, working: _WorkingSet, p: Floats, random: np.random.Generator) -> None:
+    changes, means = np.zeros(len(p)), np.zeros(columns.contexts[-1] + 1)
+    _curvatures(columns, working, p)
+    first = None
+    for _ in range(200):
+        checkpoint()
+        gain = _sweep(columns, working, random.permutation(len(working.weights)), p, changes, means)
+        first = gain if first is None else first
+        if gain <= 1e-3 * first:
+            return
+
+
+@kernel
+def _curvatures(columns: Columns, working: _WorkingSet, p: Floats) -> None:
+    """The Hessian's diagonal, Σ_i c_i (E f² - (E f)²). A column's rows come context by context."""
+    for j in range(len(working.weights)):
+        first_cell = working.classes[j] * np.uint64(len(columns.contexts))
+        stop = columns.ends[working.inputs[j] + 1]
+        squares = curvature = mean = 0.0
+        for entry in range(columns.ends[working.inputs[j]], stop):
+            row = columns.rows[entry]
+            share = p[first_cell + row] * columns.values[entry]
+            squares += columns.counts[row] * share * columns.values[entry]
+            mean += share
+            following = entry + np.uint64(1)
+            if following == stop or columns.contexts[columns.rows[following]] != columns.contexts[row]:
+                curvature -= columns.counts[row] * mean * mean
+                mean = 0.0
+        working.curvature[j] = max(curvature + squares, 1e-12 * squares) + working.precision[j]
+
+
+@kernel
+def _sweep(
+    columns: Columns, working: _WorkingSet, order: Array, p: Floats, changes: Floats, means: Floats
+) -> float:
+    """Update each weight once. `changes` are the scores' changes so far, and `means` their means under p."""
+    gain = 0.0
+    for j in order:
+        curvature, weight = working.curvature[j], working.weights[j]
+        if not curvature > 0:
+            continue
+        first_cell = working.classes[j] * np.uint64(len(columns.contexts))
+        start, stop = columns.ends[working.inputs[j]], columns.ends[working.inputs[j] + 1]
+        slope = working.gradient[j] + working.precision[j] * (weight - working.start[j])
+        for entry in range(start, stop):
+            row = columns.rows[entry]
+            relative = changes[first_cell + row] - means[columns.contexts[row]]
+            slope += columns.counts[row] * p[first_cell + row] * columns.values[entry] * relative
+        target, threshold = weight - slope / curvature, working.l1[j] / curvature
+        target -= min(max(target, -threshold), threshold)
+        target = min(max(target, working.low[j]), working.high[j])
+        if target != weight:
+            step = target - weight
+            working.weights[j] = target
+            gain += curvature * step * step
+            for entry in range(start, stop):
+                row = columns.rows[entry]
+                changes[first_cell + row] += step * columns.values[entry]
+                means[columns.contexts[row]] += step * columns.values[entry] * p[first_cell + row]
+    return gain

@@ -1,0 +1,164 @@
+"""Improved iterative scaling (Della Pietra, Della Pietra and Lafferty 1997).
+
+Each iteration solves, for every j and from the same p, with f#(i, y) = Σ_j f_j(i, y),
+
+    Σ_i c_i Σ_y p(y | i) f_j(i, y) exp(δ_j f#(i, y)) + (w_j + δ_j - mean_j) / variance_j = observed_j
+
+One pass gathers each feature's mass by the value of f#, so that finding the roots does not touch the data.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats
+from maxent.core.blocks import Blocks
+from maxent.core.columns import Columns, by_class, columns_of
+from maxent.core.design import Fitted, Layout, Piece
+from maxent.core.jit import kernel
+from maxent.core.problem import Point, Problem, safe_log
+from maxent.solvers.base import Start
+from maxent.solvers.gis import gis, scaling_step
+
+
+def iis(problem: Problem, start: Start) -> Iterator[Point]:
+    design = problem.design
+    least, most = design.feature_total_range()
+    if most - least <= 1e-14 * most:  # with f# constant, the equation is that of GIS
+        yield from gis(problem, start)
+    indexes = design.blocks.map(_index, design.layout, design.ones())
+    lows, highs = zip(*filter(None, indexes.gather(_total_ranges)), strict=True)
+    ranges = np.minimum.reduce([*lows, np.maximum.reduce(highs)]), np.maximum.reduce(highs)
+    point = start.point(problem)
+    while True:
+        yield point
+        step = _roots(point, point.fitted.zip(indexes).map(_gather_masses), *ranges)
+        point = problem.evaluate(problem.prior.clip(point.weights + step))
+
+
+def _roots(point: Point, masses: "Blocks[_Masses | None]", lows: Floats, highs: Floats) -> Floats:
+    """Newton's method on the log of the sum, with the prior's term kept exact.
+
+    That log is convex in δ, so its tangent lies below it. Every step therefore lands at or above the root,
+    and the steps after the first descend to it: there is nothing to overflow or to cycle.
+    """
+    step, open_ = np.zeros(len(point.weights)), np.ones(len(point.weights), bool)
+    for _ in range(100):
+        shift = np.where(step > 0, highs, lows)  # so that no exponent is positive
+        sums, moments = masses.sum(_tilted_sums, step, shift, open_)
+        mean_total = np.divide(moments, sums, out=np.where(highs > 0, highs, 1.0), where=moments > 0)
+        change = scaling_step(point.problem, point.weights + step, safe_log(sums) + step * shift, mean_total)
+        np.add(step, change, out=step, where=open_)
+        open_ &= np.abs(change) * (highs - lows) > 1e-6  # the error left is about its square
+        if not open_.any():
+            break
+    return step
+
+
+class _Index(NamedTuple):
+    """A block's features. Feature j meets the values `totals[ends[j] : ends[j + 1]]` of f#."""
+
+    columns: Columns
+    inputs: Array
+    classes: Array
+    levels: Array
+    """For each cell, the rank of its f# among the distinct values."""
+    n_levels: int
+    ends: Array
+    ranks: Array
+    totals: Floats
+
+
+class _Masses(NamedTuple):
+    ends: Array
+    totals: Floats
+    masses: Floats
+
+
+def _index(pieces: list[Piece], layout: Layout, ones: Floats) -> _Index | None:
+    if not pieces:
+        return None
+    columns = columns_of(pieces)
+    totals = np.nan_to_num(by_class([piece.scores(ones) for piece in pieces], columns))
+    values, levels = np.unique(totals, return_inverse=True)
+    inputs, classes = (part.astype(np.uint32) for part in layout.pairs)
+    ends, ranks = np.zeros(layout.size + 1, np.uint64), np.zeros(0, np.uint32)
+    index = _Index(columns, inputs, classes, levels.astype(np.uint32), len(values), ends, ranks, values)
+    _list_levels(index, np.full(len(values), -1))  # counts them
+    index = index._replace(ranks=np.empty(ends[-1], np.uint32))
+    _list_levels(index, np.full(len(values), -1))
+    return index._replace(totals=values[index.ranks])
+
+
+def _total_ranges(index: _Index | None) -> tuple[Floats, Floats] | None:
+    if index is None:
+        return None
+    lows, highs = np.full(len(index.inputs), np.inf), np.zeros(len(index.inputs))
+    used = np.flatnonzero(np.diff(index.ends))
+    starts = index.ends[used].astype(np.intp)
+    lows[used], highs[used] = (
+        np.minimum.reduceat(index.totals, starts),
+        np.maximum.reduceat(index.totals, starts),
+    )
+    return lows, highs
+
+
+def _gather_masses(pair: tuple[Fitted, _Index | None]) -> _Masses | None:
+    block, index = pair
+    if index is None:
+        return None
+    masses = np.empty(len(index.totals))
+    mass = by_class([piece.weigh(p) for piece, p in block], index.columns)
+    _sum_by_level(index, mass, np.zeros(index.n_levels), masses)
+    return _Masses(index.ends, index.totals, masses)
+
+
+def _tilted_sums(masses: _Masses | None, step: Floats, shift: Floats, open_: Array) -> tuple[Floats, Floats]:
+    sums, moments = np.zeros((2, len(step)))
+    if masses is not None:
+        _sum_tilted(masses, step, shift, open_, sums, moments)
+    return sums, moments
+
+
+@kernel
+def _list_levels(index: _Index, last_seen: Array) -> None:
+    columns, found = index.columns, 0
+    for j in range(len(index.inputs)):
+        first_cell = index.classes[j] * np.uint64(len(columns.contexts))
+        for entry in range(columns.ends[index.inputs[j]], columns.ends[index.inputs[j] + 1]):
+            level = index.levels[first_cell + columns.rows[entry]]
+            if last_seen[level] != j:
+                last_seen[level] = j
+                if found < len(index.ranks):
+                    index.ranks[found] = level
+                found += 1
+        index.ends[j + 1] = found
+
+
+@kernel
+def _sum_by_level(index: _Index, mass: Floats, scratch: Floats, masses: Floats) -> None:
+    columns = index.columns
+    for j in range(len(index.inputs)):
+        first_cell = index.classes[j] * np.uint64(len(columns.contexts))
+        for entry in range(columns.ends[index.inputs[j]], columns.ends[index.inputs[j] + 1]):
+            cell = first_cell + columns.rows[entry]
+            scratch[index.levels[cell]] += mass[cell] * columns.values[entry]
+        for group in range(index.ends[j], index.ends[j + 1]):
+            masses[group] = scratch[index.ranks[group]]
+            scratch[index.ranks[group]] = 0.0
+
+
+@kernel
+def _sum_tilted(
+    groups: _Masses, step: Floats, shift: Floats, open_: Array, sums: Floats, moments: Floats
+) -> None:
+    for j in range(len(step)):
+        if open_[j]:
+            for group in range(groups.ends[j], groups.ends[j + 1]):
+                term = groups.masses[group]
+                if step[j] != 0:
+                    term *= math.exp(step[j] * (groups.totals[group] - shift[j]))
+                sums[j] += term
+                moments[j] += term * groups.totals[group]
