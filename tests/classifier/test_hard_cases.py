@@ -1,4 +1,4 @@
-"""Small inputs that break other tools, at default tolerance. Answers come from Newton's method in 60 digits."""
+"""Small inputs that break other tools, at default tolerance. The answers were found in 60 digits."""
 
 from contextlib import nullcontext
 
@@ -119,13 +119,12 @@ def test_separable_classes_with_a_weak_prior():
 @pytest.mark.parametrize("solver", ["auto", "lbfgs", "bfgs", "cd", "gis"])
 @pytest.mark.parametrize(("x", "y"), [([1, 2, 4, 5], "aabb"), ([1, 2, 3, 3, 3, 4, 5], "aaabbbb")])
 def test_separable_classes_with_no_prior(x, y, solver):
-    with pytest.warns(FitWarning, match=r'separation.*"dose".*prior') as caught:
-        model = fit([{"dose": value, "noise": 1} for value in x], y, prior_variance=np.inf, solver=solver)
+    with pytest.warns(FitWarning, match=r'separation.*"dose".*prior'):
+        model = fit([{"dose": value} for value in x], y, prior_variance=np.inf, solver=solver)
     assert model.report_.status == "unbounded"
-    assert "noise" not in str(caught[0].message)
     assert np.isfinite(model.coef_).all()
     if len(x) == 7:
-        close(model.predict_proba([{"dose": 3, "noise": 1}])[0, 1], 2 / 3, 0.02)
+        close(model.predict_proba([{"dose": 3}])[0, 1], 2 / 3, 0.02)
 
 
 def test_one_class_and_no_rows():

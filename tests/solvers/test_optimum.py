@@ -11,11 +11,11 @@ from maxent import FitWarning, MaxEntClassifier
 
 SOLVERS = ["auto", "iis", "gis", "cd", "lbfgs", "bfgs", "newton", "dual"]
 SHAPES = {
-    "two classes": dict(n_classes=2),
-    "dense": dict(n_classes=3, density=1.0, n_inputs=4),
-    "sparse": dict(n_rows=300, n_inputs=80, n_classes=5, density=0.03),
-    "sparse, two classes": dict(n_rows=300, n_inputs=120, n_classes=2, density=0.03),
-    "many classes": dict(n_rows=300, n_inputs=70, n_classes=35, density=0.03),
+    "two classes": {"n_classes": 2},
+    "dense": {"n_classes": 3, "density": 1.0, "n_inputs": 4},
+    "sparse": {"n_rows": 300, "n_inputs": 80, "n_classes": 5, "density": 0.03},
+    "sparse, two classes": {"n_rows": 300, "n_inputs": 120, "n_classes": 2, "density": 0.03},
+    "many classes": {"n_rows": 300, "n_inputs": 70, "n_classes": 35, "density": 0.03},
 }
 
 

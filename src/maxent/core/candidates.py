@@ -61,7 +61,7 @@ class SparseCandidates(CandidatePiece):
 
 
 def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Floats | None = None) -> Design:
-    """Context i has the weight `counts[i]` and the candidates `features[ends[i] : ends[i + 1]]`, at least one."""
+    """Context i weighs `counts[i]`, and has the candidates `features[ends[i] : ends[i + 1]]`: 1 or more."""
     n_cells, size = features.shape
     dense = isinstance(features, np.ndarray)
     work = n_cells * size if dense else features.nnz + n_cells

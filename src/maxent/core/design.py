@@ -127,7 +127,7 @@ def _moments(block: Fitted, table_size: int) -> tuple[Floats, float, float]:
         mass = piece.weigh(p)
         piece.add_totals(mass, totals)
         if piece.offsets is not None:
-            log_base += mass @ piece.offsets
+            log_base += float(mass @ piece.offsets)
     return totals, block.log_partition, log_base
 
 

@@ -75,7 +75,7 @@ def _scan_sparse(rows: SparseRows, holders: Array, last_row: Array) -> tuple[boo
 
 class _BlockSummary(NamedTuple):
     n_rows: int
-    class_totals: Floats
+    class_totals: Array
     holders: Array
     low: float
     dense: bool

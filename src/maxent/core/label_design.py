@@ -98,7 +98,7 @@ class LabelDesign(Design):
     _basis: tuple[Floats, tuple[Floats, Floats, Floats]] | None = None
 
     def _input_basis(self, gram: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
-        """A basis in which the second moments and the prior's precision are both diagonal, and those diagonals."""
+        """The second moments and the prior's precision in a basis that makes both diagonal; that basis."""
         if self._basis is None or not np.array_equal(self._basis[0], prior):
             ridge = prior + 1e-11 * gram.diagonal()
             ridge[ridge == 0] = 1.0

@@ -70,7 +70,7 @@ class LabelPiece(Piece):
             own = np.einsum("jklk->jkl", blocks)  # a view
             own[:] = 0.0
             own -= blocks.sum(axis=3)
-        hessian = blocks.reshape(n_columns * n_classes, -1)
+        hessian: Floats = blocks.reshape(n_columns * n_classes, -1)
         if len(hessian) == self.layout.size:
             return hessian
         inputs, classes = self.layout.pairs

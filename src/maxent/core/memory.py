@@ -18,5 +18,6 @@ def available_bytes() -> int:
 def require_memory(needed: float, what: str, remedy: str) -> None:
     if needed > _ALWAYS_FITS and needed > (available := available_bytes()):
         raise ValueError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. {remedy}"
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"and {available / 1e9:,.1f} GB is available. {remedy}"
         )

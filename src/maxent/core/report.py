@@ -96,7 +96,7 @@ def combine(reports: Sequence[Report]) -> Report:
     worst = max(reports, key=lambda report: (get_args(Status).index(report.status), report.n_iter))
     objective = max(sum(report.objective for report in reports), 1e-300)
     history = []
-    for iteration, longest in enumerate(max((report.history for report in reports), key=len)):
+    for iteration, longest in enumerate(max(reports, key=lambda report: report.n_iter).history):
         steps = [report.history[min(iteration, report.n_iter)] for report in reports]
         sums = (
             sum(getattr(step, name) for step in steps) for name in ("objective", "log_likelihood", "entropy")

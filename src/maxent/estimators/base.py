@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from typing import Any, Self
 
@@ -90,8 +90,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Classifier) -> None:
         self.model_ = model
-        vars(self).pop("feature_names_in_", None)
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("n_features_in_", None)
         if columns := model.encoder.describe():
             self.feature_names_in_ = np.array([column.name for column in columns], object)
         if columns or model.encoder.kind == "array":
@@ -149,18 +149,28 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("input_features must name the columns that the model was trained on.")
         return self.get_feature_names_out()
 
+    def _using(self, X: Any) -> AbstractContextManager[None]:
+        """The thread limit for work on X, once its width has been checked in scikit-learn's words."""
+        encoder, shape = self._model.encoder, getattr(X, "shape", ())
+        if encoder.kind == "array" and len(shape) == 2 and shape[1] != encoder.n_inputs:
+            name = type(self).__name__
+            raise ValueError(
+                f"X has {shape[1]} features, but {name} is expecting {encoder.n_inputs} features as input."
+            )
+        return threads(self.n_jobs)
+
     def predict(self, X: Any) -> Array:
-        with threads(self.n_jobs):
+        with self._using(X):
             return self._model.predict(X)
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
-        with threads(self.n_jobs):
+        with self._using(X):
             return self._model.probabilities(X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Finite even where a probability is too small for a float."""
-        with threads(self.n_jobs):
+        with self._using(X):
             return self._model.log_probabilities(X)
 
     def feature_counts(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Array]:

@@ -28,7 +28,9 @@ def settled(rows: Any) -> Any:
         return rows.tolist() if rows.ndim == 1 and rows.dtype.kind in "OUT" else rows
     if isinstance(rows, str | bytes):
         raise ValueError("Expected a list of rows, but got one string. Put it in a list.")
-    if scipy.sparse.issparse(rows) or is_table(rows):
+    if scipy.sparse.issparse(rows):
+        return rows.tocsr() if rows.ndim == 2 else rows  # a DOK matrix would pass for a dict
+    if is_table(rows):
         return rows
     if hasattr(rows, "to_list"):
         return rows.to_list()

@@ -61,7 +61,7 @@ def _read_archive(archive: zipfile.ZipFile) -> tuple[str, dict[str, Any]]:
         raise _Refused("is not a maxent model file.")
     if document["version"] > VERSION:
         raise _Refused(
-            f"has format version {document['version']}, and this maxent reads up to {VERSION}. Upgrade maxent."
+            f"has format version {document['version']}, but this maxent reads {VERSION}. Upgrade maxent."
         )
     return document["kind"], _decode(document["state"], archive)
 
@@ -88,7 +88,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
             return {key: _encode(item, arrays) for key, item in value.items()}
         return {"$items": _encode([list(pair) for pair in value.items()], arrays)}
     raise ValueError(
-        f"{value!r} cannot be saved: a model file holds text, numbers, booleans and tuples, not {type(value).__name__}."
+        f"{value!r} cannot be saved: "
+        f"a model file holds text, numbers, booleans and tuples, not {type(value).__name__}."
     )
 
 

@@ -56,7 +56,7 @@ class Classifier:
         return self.linear.probabilities(self.encode(rows))
 
     def predict(self, rows: Any) -> Array:
-        return self.classes[self.scores(rows).argmax(axis=1)]
+        return np.take(self.classes, self.scores(rows).argmax(axis=1))
 
     def state(self) -> dict[str, Any]:
         settings = {name: value for name, value in vars(self.settings).items() if name != "n_jobs"}
@@ -77,5 +77,8 @@ class Classifier:
         ):
             raise ValueError("its labels are not a list")
         linear = Linear.restore(state["linear"], encoder.n_inputs, len(classes))
-        parts = {"settings": Settings(**state["settings"]), "report": Report.restore(state["report"])}
+        parts: dict[str, Any] = {
+            "settings": Settings(**state["settings"]),
+            "report": Report.restore(state["report"]),
+        }
         return cls(**{**state, **parts, "encoder": encoder, "linear": linear})

@@ -34,9 +34,7 @@ def fit_linear(
 
     def show(step: Step) -> None:
         assert watch is not None
-        watch(
-            f"{step.solver}, iteration {step.iteration}: objective {step.objective:.7g}, gap about {step.distance:.0e}"
-        )
+        watch(f"{step.solver} step {step.iteration}: objective {step.objective:.7g}, gap {step.distance:.0e}")
 
     def fit(part: int) -> tuple[Linear, Report | None]:
         task = task_for(part, examples, schema, settings, link)

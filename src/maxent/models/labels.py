@@ -81,9 +81,7 @@ def class_factors(class_weight: Mapping[Any, float] | str | None, classes: Array
     if class_weight is None or not totals.any():
         return np.ones(len(classes))
     if isinstance(class_weight, str):
-        return np.divide(
-            totals.sum() / np.count_nonzero(totals), totals, out=np.zeros(len(totals)), where=totals > 0
-        )
+        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf))
     labels = classes.tolist()
     unknown, unweighted = set(class_weight) - set(labels), set(labels) - set(class_weight)
     if unknown and unweighted:  # a fold may lack a class, but then the others are still named

@@ -61,7 +61,7 @@ class Task:
         )
         if not observed_pairs:
             n_weights = self.n_inputs * self.schema.n_classes
-            needed = 8 * (n_weights + _VECTORS * n_classes * np.count_nonzero(found.holders))
+            needed = 8 * (n_weights + _VECTORS * n_classes * int(np.count_nonzero(found.holders)))
             what = f"A weight for each of {self.n_inputs:,} inputs × {self.schema.n_classes:,} classes"
             require_memory(needed, what, 'Use pairs="observed", or raise min_count.')
         mostly_empty = np.count_nonzero(found.holders) < 0.7 * self.n_inputs
@@ -134,7 +134,7 @@ class Task:
         return self.schema.name_class(int(self.classes[position]))
 
     def linear(self, weights: Floats | None) -> Linear:
-        """The model for all the inputs and classes. With one class there are no weights, and it is certain."""
+        """The model for all the inputs and classes. One class alone has no weights, and is certain."""
         shape = self.n_inputs, self.schema.n_classes
         intercept = np.full(shape[1], -np.inf)
         intercept[self.classes] = 0.0

@@ -64,7 +64,8 @@ def train_blocks(
         examples = matrices.zip(numbers.zip(row_weights)).map(_examples, factors, name_input)
         schema = Schema(len(classes), _standardized(encoder, settings), name_input, _ClassNamer(classes))
 
-        link, held_out, choices = link_of(settings), {}, {}
+        link, held_out = link_of(settings), {}
+        choices: dict[str, str | float] = {}
         variance = settings.prior_variance
         if settings.tuned:
             variance, loss, accuracy = search(

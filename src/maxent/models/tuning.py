@@ -105,7 +105,7 @@ def _held_out_sums(examples: Examples, linear: Linear) -> Floats:
 def search(
     folds: Sequence[Fold], schema: Schema, settings: Settings, link: Link, watch: Watcher | None = None
 ) -> Score:
-    """The variance with the least held-out log loss. The path widens for as long as the best is at its edge."""
+    """The variance with the least held-out log loss. The path widens while the best is at its edge."""
     settings = replace(settings, solver="auto")
     with serial_blas:
         paths = parallel_map(_Path, folds, schema, settings, link)

@@ -64,7 +64,6 @@ class _Run:
         *,
         verify: bool,
     ) -> None:
-        self.started = time.perf_counter()
         self.problem, self.max_iter, self.watch, self.verify = problem, max_iter, watch, verify
         self.solvers = plan(problem, solver)
         self.rule = StoppingRule(problem, tol)
@@ -72,6 +71,15 @@ class _Run:
         self.history: list[Step] = []
         self.verdict: Verdict | None = None
         self.capped = False
+        if (
+            verify
+            and is_tiny(problem)
+            and not (self.polish or problem.prior.sparse or problem.spread is not None)
+        ):
+            # A slow solver cannot tell how near it is, or separation from its own slowness. Newton can.
+            probe = _Run(problem, "newton", tol, None, None, verify=True)
+            self.rule.learn_from(probe.conclude(probe.through(Start(None, None, tol, 0)))[0])
+        self.started = time.perf_counter()
 
     def through(self, start: Start) -> Iterate:
         """Run the planned solvers until one finishes, and return the last iterate."""
@@ -113,13 +121,12 @@ class _Run:
             return self.rule.due(iterate, hint)
         assert isinstance(iterate, Point)
         problem, history = self.problem, self.history
+        fall = history[-2].objective - iterate.objective if len(history) > 1 else math.inf
+        if not problem.prior.proper and problem.spread is None and fall <= 1e-11 * history[0].objective:
+            return True  # under separation, precision never becomes full
         if problem.small:
-            left = -float(iterate.residual @ iterate.newton_step)
-        else:
-            left = history[-2].objective - iterate.objective if len(history) > 1 else math.inf
-        if problem.prior.proper or problem.spread is not None:
-            return left <= 1e-3 * iterate.rounding
-        return left <= 1e-12 * history[0].objective
+            return -float(iterate.residual @ iterate.newton_step) <= 1e-3 * iterate.rounding
+        return fall <= iterate.rounding
 
     def _record(self, solver: str, iterate: Iterate, hint: float) -> None:
         sums = iterate.objective, iterate.log_likelihood, iterate.entropy
@@ -134,31 +141,12 @@ class _Run:
         verdict = self.verdict
         if verdict is None or verdict.status is None:
             verdict = self.rule.check(iterate, 0.0, last=True)
-        problem = self.problem
-        if (
-            verdict.status is None
-            and problem.small
-            and not problem.prior.proper
-            and self.solvers != ["newton"]
-        ):
-            # A slow solver cannot tell separation from its own slowness. Newton's method can.
-            probe = _Run(problem, "newton", self.rule.tol, None, None, verify=True)
-            found, _ = probe.conclude(probe.through(Start(None, None, self.rule.tol, 0)))
-            verdict = verdict._replace(
-                gap=max(verdict.point.objective - found.point.objective, 0.0) + found.gap
-            )
-            if found.status == "unbounded":
-                verdict = verdict._replace(status="unbounded", diverging=found.diverging)
         return verdict, verdict.status or ("max_iter" if self.capped else "stalled")
 
     def report(self, verdict: Verdict, status: Status) -> Report:
         point, seconds = verdict.point, time.perf_counter() - self.started
-        sums = {
-            "objective": point.objective,
-            "log_likelihood": point.log_likelihood,
-            "entropy": point.entropy,
-        }
-        self.history[-1] = self.history[-1]._replace(**sums)  # type: ignore[arg-type]
+        last, sums = self.history[-1], (point.objective, point.log_likelihood, point.entropy)
+        self.history[-1] = Step(*last[:2], *sums, *last[5:])
         scale, floor = max(abs(point.objective), 1e-300), point.objective - verdict.gap
         history = tuple(
             Step(*step[:5], max(step.objective - floor, 0.0) / scale, step.seconds) for step in self.history
@@ -167,7 +155,9 @@ class _Run:
             status=status,
             solver=history[-1].solver,
             n_iter=len(history) - 1,
-            **sums,
+            objective=point.objective,
+            log_likelihood=point.log_likelihood,
+            entropy=point.entropy,
             gap=verdict.gap / scale,
             proven=verdict.proven,
             seconds=seconds,

@@ -30,7 +30,7 @@ from maxent.core.threads import checkpoint, parallel_map
 from maxent.solvers.base import Start
 from maxent.solvers.dual_kernels import FLOOR, PADDING, State, measure, square_norms, sweep
 
-K = dict(C=10.0, SKIP=0.02, HOT=1.0, BUDGET=1.0, FIRST=1.0, RMAX=0.1)
+K = {"C": 10.0, "SKIP": 0.02, "HOT": 1.0, "BUDGET": 1.0, "FIRST": 1.0, "RMAX": 0.1}
 K.update({k: float(os.environ[k]) for k in K if k in os.environ})
 
 

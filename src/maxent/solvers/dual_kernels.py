@@ -16,7 +16,7 @@ PADDING = -1e9
 
 
 class State(NamedTuple):
-    """Every array but `counts` has the table's precision. Rows of `p` and of scratch space have `span` lanes."""
+    """All but `counts` have the table's precision. Rows of `p` and of scratch space have `span` lanes."""
 
     rows: SparseRows
     labels: Array
@@ -43,7 +43,7 @@ def _norms(state: State, i: int, k: int) -> Array:
 
 @inline
 def _prefetch(state: State, order: Array, visit: int) -> None:
-    """Rows come in random order, so ask for a row's bounds, then its entries, then its weights, in advance."""
+    """Rows come in random order, so ask early for a row's bounds, then its entries, then its weights."""
     rows, last = state.rows, len(order) - 1
     i = order[min(visit + 6, last)]
     prefetch(rows.starts, i)

@@ -41,6 +41,12 @@ class StoppingRule:
         self.provable = problem.prior.proper and problem.design.layout.n_intercepts <= MOST_INTERCEPTS
         self._first = self._previous = math.inf
         self._threshold = math.inf
+        self._reference: Verdict | None = None
+
+    def learn_from(self, reference: Verdict) -> None:
+        """Judge by the verdict on a better solver's fit to the same problem."""
+        if reference.status is not None:
+            self._reference, self.runaways = reference, reference.diverging
 
     @cached_property
     def runaways(self) -> Array:
@@ -53,6 +59,8 @@ class StoppingRule:
         fall, self._previous = abs(self._previous - iterate.objective), iterate.objective
         if math.isinf(self._first):
             self._first = abs(iterate.objective)
+        if self._reference is not None:
+            return max(iterate.objective - self._reference.point.objective, 0.0)
         if not isinstance(iterate, Point):
             return iterate.gap
         if self.problem.spread is not None or not iterate.residual.any():
@@ -75,12 +83,22 @@ class StoppingRule:
             met = (np.abs(point.residual) <= self.tol * self.problem.spread).all()
             gap = self._decrement(point, 10)[0] if met or last else math.inf
             return Verdict(point, gap, False, "converged" if met else None)
-        verdict = self._prove(iterate, point, last) if self.provable else self._estimate(point, last)
+        if self._reference is not None:
+            verdict = self._compare(point, self._reference, last)
+        else:
+            verdict = self._prove(iterate, point, last) if self.provable else self._estimate(point, last)
         if verdict.status is None:  # wait until the hint has fallen about as far as the gap must
             self._threshold = hint * min(
                 0.7, max(0.1, self.allowance(point.objective) / max(verdict.gap, 1e-300))
             )
         return verdict
+
+    def _compare(self, point: Point, reference: Verdict, last: bool) -> Verdict:
+        gap = max(point.objective - reference.point.objective + reference.gap, 0.0)
+        unbounded = reference.status == "unbounded"
+        allowed = self.allowance(point.objective) if unbounded else self.tol * abs(point.objective)
+        done = (unbounded and last) or (gap <= allowed + point.rounding and self._settled(point))
+        return reference._replace(point=point, gap=gap, status=reference.status if done else None)
 
     def _prove(self, iterate: Iterate, point: Point, last: bool) -> Verdict:
         allowed = self.tol * abs(point.objective) + point.rounding
