@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.jit import inline, kernel
-from maxent.core.lanes import LANES, filled, load, store
+from maxent.core.lanes import LANES, filled, load, prefetch, store
 
 _NONE = np.zeros(0, np.uint32)
 
@@ -41,6 +41,19 @@ class SparseRows(NamedTuple):
 
 
 @inline
+def _look_ahead(rows: SparseRows, entry: int, table: Array, width: int, panel: int) -> None:
+    """Start fetching the weights that a later entry will need."""
+    if table.itemsize == 8:
+        base = (
+            rows.indices[min(np.uint64(entry + 24), np.uint64(len(rows.indices) - 1))] + 1
+        ) * width + panel
+        prefetch(table, base)
+        prefetch(table, base + min(LANES, width - LANES))
+        prefetch(table, base + min(2 * LANES, width - LANES))
+        prefetch(table, base + min(3 * LANES, width - LANES))
+
+
+@inline
 def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, at: int) -> None:
     """`out[at : at + width] = intercepts + x_i · W`."""
     indices, values = rows.indices, rows.values
@@ -57,6 +70,7 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
             left = width - panel
             a = b = c = d = filled(table, 0)
             for entry in range(rows.starts[i], rows.middle[i]):
+                _look_ahead(rows, entry, table, width, panel)
                 base = (indices[entry] + 1) * width + panel
                 x = filled(table, values[entry])
                 a += x * load(table, base)
@@ -88,11 +102,24 @@ def scatter_row(
             pair = table[row] + value * first, table[row + np.uint64(1)] + value * second
             table[row], table[row + np.uint64(1)] = pair
     else:
-        for entry in range(rows.starts[i], rows.middle[i]):
-            base = (indices[entry] + 1) * width
-            x = filled(table, values[entry] ** 2 if square else values[entry])
-            for k in range(0, width, LANES):
-                store(table, base + k, load(table, base + k) + x * load(cells, at + k))
+        for panel in range(0, width, 4 * LANES):
+            left, last = width - panel, at + width - LANES
+            a, b = load(cells, at + panel), load(cells, min(at + panel + LANES, last))
+            c, d = (
+                load(cells, min(at + panel + 2 * LANES, last)),
+                load(cells, min(at + panel + 3 * LANES, last)),
+            )
+            for entry in range(rows.starts[i], rows.middle[i]):
+                _look_ahead(rows, entry, table, width, panel)
+                base = (indices[entry] + 1) * width + panel
+                x = filled(table, values[entry] ** 2 if square else values[entry])
+                store(table, base, load(table, base) + x * a)
+                if left > LANES:
+                    store(table, base + LANES, load(table, base + LANES) + x * b)
+                    if left > 2 * LANES:
+                        store(table, base + 2 * LANES, load(table, base + 2 * LANES) + x * c)
+                        if left > 3 * LANES:
+                            store(table, base + 3 * LANES, load(table, base + 3 * LANES) + x * d)
     for entry in range(rows.middle[i], rows.stops[i]):
         value = values[entry] ** 2 if square else values[entry]
         for slot in range(rows.slots[indices[entry]], rows.slots[indices[entry] + 1]):

@@ -169,7 +169,7 @@ class _Run:
 
 def _stalled(solver: str, hints: list[float]) -> bool:
     """Whether the gap has failed to halve for so long that the next solver is the better bet."""
-    window = 6 if solver == "dual" else 60
+    window = 12 if solver == "dual" else 60
     return len(hints) > window + 2 and min(hints[-window:]) > min(hints[:-window]) / 2
 
 

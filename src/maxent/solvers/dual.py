@@ -8,7 +8,6 @@ within a pass the intercepts act as weights on a constant input, and between pas
 """
 
 import math
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, cast
@@ -30,8 +29,12 @@ from maxent.core.threads import checkpoint, parallel_map
 from maxent.solvers.base import Start
 from maxent.solvers.dual_kernels import FLOOR, PADDING, State, measure, square_norms, sweep
 
-K = {"C": 10.0, "SKIP": 0.02, "HOT": 1.0, "BUDGET": 1.0, "FIRST": 1.0, "RMAX": 0.1}
-K.update({k: float(os.environ[k]) for k in K if k in os.environ})
+_SKIPPED = 0.002
+"""A row is skipped if it holds less than this much of the gap, for its cost, than the average row."""
+_PASSES = 3
+"""The most work in one iteration, in passes over all the rows."""
+_ROW_COST, _CALL_COST = 30, 3000
+"""In entries of the matrix."""
 
 
 def dual(problem: Problem, start: Start) -> Iterator["DualIterate"]:
@@ -74,7 +77,7 @@ class _Ascent:
             rows, labels, counts, norms.astype(dtype, copy=False), table, p, stiffness, imbalance,
             float(variance), layout.width, span,
         )  # fmt: skip
-        self.costs = (rows.stops - rows.starts).astype(np.int32) + 30
+        self.costs = (rows.stops - rows.starts).astype(np.int32) + _ROW_COST
         self.gaps = np.empty(n_rows)
         self._begin(start.previous)
 
@@ -124,32 +127,32 @@ class _Ascent:
             guess = 0.1 * totals / (1 + 0.1 * self.typical_a)
             curvature = np.where(curvature > 1e-12 * totals, curvature, guess)
             state.imbalance[:n_classes] = imbalance
-            state.stiffness[:n_classes] = K["C"] / curvature
-            gap += float(imbalance**2 @ (1 / curvature)) / 2
+            # An intercept's curvature is at most the rows' own, and less where common inputs can stand in for it.
+            compliance = 1 / curvature + 0.01 * self.typical_a
+            state.stiffness[:n_classes] = 5 * compliance
+            gap += float(imbalance**2 @ (compliance + 0.1 * self.typical_a)) / 2
         return DualIterate(self, loss + penalty / 2, -loss, entropy, gap)
 
     def improve(self, random: np.random.Generator) -> None:
-        """Visit the rows that hold the duality gap; then revisit those that keep moving, while that pays."""
-        state, scratch, gains = self.state, self._scratch(), self.gaps
-        budget = K["BUDGET"] * self.costs.sum()
-        order = np.flatnonzero(gains >= K["SKIP"] * gains.mean())
-        threshold = None
-        for _ in range(50):
-            state.table[: self.layout.n_intercepts] += (state.stiffness * state.imbalance)[
-                : self.layout.n_intercepts
-            ] * (threshold is None)
-            random.shuffle(order)
-            cost = int(self.costs[order].sum())
+        """Visit the rows that hold the duality gap; then revisit those still further off than average.
+
+        Under a weak prior, a few conflicting rows need hundreds of visits and the rest only a few.
+        """
+        state, scratch, gaps = self.state, self._scratch(), self.gaps
+        n_intercepts, whole = self.layout.n_intercepts, int(self.costs.sum())
+        state.table[:n_intercepts] += (state.stiffness * state.imbalance)[:n_intercepts]
+        density = gaps.sum() / whole
+        order = np.flatnonzero(gaps >= _SKIPPED * density * self.costs)
+        random.shuffle(order)
+        budget = _PASSES * max(whole, 10 * _CALL_COST)
+        while budget > 0 and len(order):
+            costs = self.costs[order]
+            cost = int(costs.sum())
             for part in even_slices(len(order), cost * state.span // 200_000_000):
                 checkpoint()
-                sweep(state, order[part], scratch, gains)
-            if threshold is None:
-                threshold = K["HOT"] * gains[order].sum() / cost
-            else:
-                budget -= cost
-            order = order[gains[order] > threshold * self.costs[order]]
-            if budget < 0 or not len(order):
-                return
+                sweep(state, order[part], scratch, gaps)
+            budget -= cost + _CALL_COST
+            order = order[gaps[order] > density * costs]
 
 
 class DualIterate:

@@ -63,8 +63,8 @@ def _prefetch(state: State, order: Array, visit: int) -> None:
 
 
 @kernel
-def sweep(state: State, order: Array, scratch: Array, gains: Floats) -> None:
-    """Give each row in turn its best distribution, and note in `gains` about how much that achieved."""
+def sweep(state: State, order: Array, scratch: Array, gaps: Floats) -> None:
+    """Give each row in turn its best distribution, and note in `gaps` about how far off it was."""
     span, p_all = state.span, state.p
     scores, a, p, h, r = 0, span, 2 * span, 3 * span, 4 * span  # places in `scratch`
     for visit in range(len(order)):
@@ -77,8 +77,8 @@ def sweep(state: State, order: Array, scratch: Array, gains: Floats) -> None:
             store(scratch, p + k, load(p_all, old + k))
 
         # Newton's method on  log p + a p = s + a p_old - ν,  Σ p = 1.
-        unit, gain = 1.0, 0.0
-        for _ in range(12):
+        unit, gain, gap = 1.0, 0.0, 0.0
+        for step in range(12):
             weight = pull = filled(scratch, 0)
             for k in range(0, span, LANES):
                 pk, ak = maximum(load(scratch, p + k) * unit, FLOOR), load(scratch, a + k)
@@ -90,7 +90,7 @@ def sweep(state: State, order: Array, scratch: Array, gains: Floats) -> None:
                 weight += pk * hk
                 pull += pk * hk * rk
             nu = total(pull) / total(weight)
-            mass = progress = filled(scratch, 0)
+            mass = progress = distance = filled(scratch, 0)
             for k in range(0, span, LANES):
                 pk, excess = load(scratch, p + k), load(scratch, r + k) - nu
                 # A step up in log p overshoots where a p matters. Both candidates bound the root from above.
@@ -99,11 +99,13 @@ def sweep(state: State, order: Array, scratch: Array, gains: Floats) -> None:
                 store(scratch, p + k, new)
                 mass += new
                 progress += (new - pk) * excess
+                distance += (new - pk) * excess * (load(scratch, a + k) * pk + 1)
             unit, step_gain = 1 / total(mass), total(progress)
-            gain = max(gain, step_gain)
+            if step == 0:
+                gain, gap = step_gain, total(distance) / 2
             if abs(unit - 1) < 1e-2 and step_gain < 0.02 * gain + 1e-2:
                 break
-        gains[i] = count * gain
+        gaps[i] = count * gap
 
         for k in range(0, span, LANES):
             new = maximum(load(scratch, p + k) * unit, FLOOR)
