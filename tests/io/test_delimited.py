@@ -144,7 +144,9 @@ def test_a_named_decimal_mark_settles_thousands(write, mark, numbers):
 
 
 def test_labels_and_categories_keep_their_commas(write):
-    examples, _ = read_examples(write("data.csv", "x;kind;label\n1.234,5;1,2;1,5\n"), verbatim=["Kind"])
+    examples, _ = read_examples(
+        write("data.csv", "x;kind;label\n1.234,5;1,2;1,5\n"), roles={"Kind": "category"}
+    )
     assert (examples.inputs, examples.labels) == ({"x": ["1234.5"], "kind": ["1,2"]}, ["1,5"])
 
 

@@ -77,7 +77,7 @@ def test_a_table_reads_back_the_same(folder, name, draws):
     texts, writer = TABLES[name]
     rows = draws.draw(rows_of(texts))
     (folder / name).write_bytes(writer(rows))
-    examples, _ = read_examples(folder / name, verbatim=["text"])
+    examples, _ = read_examples(folder / name, roles={"text": "text"})
     assert list(zip(examples.inputs["text"], examples.labels, strict=True)) == rows
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from maxent.io.errors import FileError
-from maxent.io.writers import CsvWriter, check_output, inert, json_text, printable
+from maxent.io.writers import CsvWriter, check_outputs, inert, json_text, printable
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1"])
@@ -58,8 +58,8 @@ def test_an_output_that_is_an_input_is_refused(write, tmp_path):
     (tmp_path / "link").hardlink_to(data)
     for output in (data, tmp_path / "corpus/../corpus/data.csv", tmp_path / "link"):
         with pytest.raises(FileError, match="also an input"):
-            check_output(output, [None, data])
+            check_outputs([output], [None, data])
     with pytest.raises(FileError, match="being read"):
-        check_output(tmp_path / "corpus/out.csv", [tmp_path / "corpus"])
+        check_outputs([tmp_path / "corpus/out.csv"], [tmp_path / "corpus"])
     with pytest.raises(FileError, match="no folder"):
-        check_output(tmp_path / "nowhere/out.csv", [data])
+        check_outputs([tmp_path / "nowhere/out.csv"], [data])

@@ -19,8 +19,11 @@ from maxent.core.threads import threads
 from maxent.models import storage
 from maxent.models.classifier import Classifier
 from maxent.models.counts import feature_counts
+from maxent.models.evaluation import Evaluation, evaluate
+from maxent.models.explanation import Explanation, Weight, explain, strongest_features
 from maxent.models.fitting import Watcher
 from maxent.models.labels import as_labels
+from maxent.models.plots import plot_convergence
 from maxent.models.settings import Settings
 from maxent.models.training import train
 
@@ -176,6 +179,23 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def feature_counts(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Array]:
         """A table of each feature's observed and expected count in these rows, as a dict of columns."""
         return feature_counts(self._model, X, y, sample_weight)
+
+    def evaluate(self, X: Any, y: Any, *, precision: float = 0.95, disagreements: int = 10) -> Evaluation:
+        """Scores, the threshold that reaches `precision`, and the rows where the model most disagrees."""
+        with threads(self.n_jobs):
+            return evaluate(self._model, X, y, precision=precision, disagreements=disagreements)
+
+    def explain(self, x: Any, label: Any = None) -> Explanation:
+        """Each feature's share of one input's log-odds: its top label, or `label`, against the next."""
+        return explain(self._model, x, label)
+
+    def strongest_features(self, top: int = 10) -> dict[Any, list[Weight]]:
+        """For each label, the `top` features with the largest weights in its favour."""
+        return strongest_features(self._model, top)
+
+    def plot_convergence(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """The fit's history as a Matplotlib figure, saved to any `path`."""
+        return plot_convergence(self.report_, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `maxent.load` and the command line."""

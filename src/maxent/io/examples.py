@@ -1,6 +1,6 @@
 """A training file as inputs and labels, and the record of how it was read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -8,8 +8,8 @@ from maxent.core.arrays import NamedMatrix
 from maxent.io import documents
 from maxent.io.errors import FileError, quoted
 from maxent.io.labels import LABEL_NAMES, Label, distinct, label_column, parse_labels, report_lookalikes
-from maxent.io.numbers import with_decimal_points
-from maxent.io.options import ReadOptions
+from maxent.io.numbers import holds_numbers, with_decimal_points
+from maxent.io.options import DOCUMENTS, ReadOptions
 from maxent.io.reader import batches, settle
 from maxent.io.rows import ListCell, Origin, SparseRows, Table
 from maxent.io.source import FileName, Source
@@ -21,15 +21,15 @@ Inputs: TypeAlias = dict[str, list[str]] | NamedMatrix
 class Layout:
     """How a training file was read. It is saved with the model, so that new files are read the same way.
 
-    `columns` are all of a table's, in order; `inputs` are those the model needs; and the cells of the
-    `verbatim` ones are never numbers. All are empty for event and LIBSVM files.
+    `columns` are all of a table's, in order, and `inputs` are those that the model needs. `roles` has what
+    is known of them: "number", "category" or "text". All are empty for event and LIBSVM files.
     """
 
     options: ReadOptions = field(default_factory=ReadOptions)
     label: str | None = None
     columns: Sequence[str] = ()
     inputs: Sequence[str] = ()
-    verbatim: Sequence[str] = ()
+    roles: dict[str, str] = field(default_factory=dict)
     has_header: bool = True
 
     def to_json(self) -> dict[str, Any]:
@@ -39,10 +39,10 @@ class Layout:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         try:
             layout = cls(**{**saved, "options": ReadOptions(**saved["options"])})
-            names = [layout.label or "", *layout.columns, *layout.inputs, *layout.verbatim]
+            names = [layout.label or "", *layout.columns, *layout.inputs, *layout.roles.values()]
             if all(isinstance(name, str) for name in names):
                 return layout
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, AttributeError):
             pass
         raise ValueError("The model's record of its training file is damaged.")
 
@@ -59,6 +59,16 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.origin)
+
+    def describe(self, row: int) -> str:
+        """One row's inputs, for a person to recognise it by."""
+        if isinstance(self.inputs, NamedMatrix):
+            cells, names = self.inputs.matrix[[row]], self.inputs.names
+            pairs = zip(cells.indices.tolist(), cells.data.tolist(), strict=True)
+            return " ".join(names[j] if value == 1 else f"{names[j]}:{value:g}" for j, value in pairs)
+        if len(self.inputs) == 1:
+            return next(iter(self.inputs.values()))[row]
+        return ", ".join(f"{name}={cells[row]}" for name, cells in self.inputs.items())
 
     def labelled(self) -> "Examples":
         """Without the rows that have no label, which are counted in `unlabelled`."""
@@ -84,9 +94,14 @@ def sparse_examples(rows: SparseRows, options: ReadOptions, multilabel: bool = F
     return Examples(rows.features, labels, rows.origin)
 
 
-def input_columns(table: Table, decimal: str | None, verbatim: Collection[str]) -> dict[str, list[str]]:
-    """The table's cells as a model takes them: trimmed, and with decimal points."""
-    columns = with_decimal_points(table, decimal, verbatim)
+def input_columns(table: Table, decimal: str | None, roles: Mapping[str, str]) -> dict[str, list[str]]:
+    """The table's cells as a model takes them: trimmed, and with decimal points in its numbers."""
+    numbers = [
+        name
+        for name, cells in table.columns.items()
+        if (roles[name] == "number" if name in roles else holds_numbers(cells))
+    ]
+    columns = with_decimal_points(table, numbers, decimal)
     return {name: list(map(str.strip, cells)) for name, cells in columns.items()}
 
 
@@ -112,15 +127,14 @@ def read_examples(
     path: FileName,
     options: ReadOptions | None = None,
     label: str | None = None,
-    verbatim: Collection[str] = (),
-    ignore: Collection[str] = (),
+    roles: Mapping[str, str] | None = None,
 ) -> tuple[Examples, Layout]:
     """Read a whole training file, leaving out rows with no label.
 
-    `verbatim` names the columns that the user declared to be text or categories.
+    `roles` has what the user said of some columns: "number", "category", "text" or "ignore".
     """
-    options = options or ReadOptions()
-    names = [*([label] if label else LABEL_NAMES), *verbatim, *ignore, documents.TEXT]
+    options, roles = options or ReadOptions(), roles or {}
+    names = [*([label] if label else LABEL_NAMES), *roles, documents.TEXT]
     with Source(path, options.encoding) as source:
         settled = settle(source, options, names)
         if settled.format == "events":
@@ -131,8 +145,8 @@ def read_examples(
     if not rows:
         raise FileError(source.name, "there are no rows.")
     if isinstance(rows, Table):
-        examples, layout = _table_examples(rows, settled, label, verbatim, ignore)
-    elif label or verbatim or ignore:
+        examples, layout = _table_examples(rows, settled, label, roles)
+    elif label or roles:
         problem = f"read as {settled.format}, it has no columns to name. If it is a table, pass --format csv."
         raise FileError(source.name, problem)
     else:
@@ -147,26 +161,26 @@ def read_examples(
 
 
 def _table_examples(
-    table: Table, options: ReadOptions, label: str | None, verbatim: Collection[str], ignore: Collection[str]
+    table: Table, options: ReadOptions, label: str | None, stated: Mapping[str, str]
 ) -> tuple[Examples, Layout]:
+    file = table.origin.file
     if options.format == "lines":
-        raise FileError(table.origin.file, "plain lines have no labels to train on. Pass another --format.")
-    verbatim = [table.require(name, "--text or --category") for name in verbatim]
-    ignore = [table.require(name, "--ignore") for name in ignore]
-    if options.format == "folder":
-        ignore.append(documents.FILE)
-    label = table.require(label, "--label") if label else label_column(table, [*verbatim, *ignore])
-    if label in (*verbatim, *ignore):
-        raise FileError(table.origin.file, f"{quoted(label)} is the label, so it can have no other role.")
-    columns = {name: cells for name, cells in table.columns.items() if name != label and name not in ignore}
+        raise FileError(file, "plain lines have no labels to train on. Pass another --format.")
+    roles = {documents.TEXT: "text"} if options.format in DOCUMENTS else {}
+    roles |= {documents.FILE: "ignore"} if options.format == "folder" else {}
+    roles |= {table.require(name, f"--{role}"): role for name, role in stated.items()}
+    label = table.require(label, "--label") if label else label_column(table, roles)
+    if label in roles:
+        raise FileError(file, f"{quoted(label)} is the label, so it cannot be given to --{roles[label]}.")
+    columns = {
+        name: cells for name, cells in table.columns.items() if name != label and roles.get(name) != "ignore"
+    }
     if not columns:
-        problem = f"there is no column beside the label. If its cells are not split by {options.format}'s"
-        raise FileError(table.origin.file, f"{problem} usual separator, pass --separator.")
-    firsts = {name: next(filter(None, cells), "") for name, cells in columns.items() if name not in verbatim}
+        raise FileError(file, "there is no column beside the label to learn from.")
+    firsts = {name: next(filter(None, cells), "") for name, cells in columns.items() if name not in roles}
     vectors = [name for name, cell in firsts.items() if isinstance(cell, ListCell) and cell.numeric]
-    inputs = input_columns(
-        spread_vectors(replace(table, columns=columns), vectors), options.decimal, verbatim
-    )
+    inputs = input_columns(spread_vectors(replace(table, columns=columns), vectors), options.decimal, roles)
     labels = parse_labels(table.columns[label], options.label_separator)
-    layout = Layout(options, label, list(table.columns), list(inputs), verbatim, table.has_header)
+    roles = {name: role for name, role in roles.items() if name in inputs}
+    layout = Layout(options, label, list(table.columns), list(inputs), roles, table.has_header)
     return Examples(inputs, labels, table.origin, table), layout

@@ -15,6 +15,7 @@ Row: TypeAlias = list[str]
 NumberedRow: TypeAlias = tuple[int, Row]
 
 _MAX_TITLE = 20
+_GAPS = ("?", "NA", "NaN", "nan")
 _NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
@@ -92,14 +93,21 @@ def _looks_like_data(rows: list[Row]) -> bool:
     )
 
 
+def _over_numbers(rows: list[Row]) -> list[str]:
+    return [cell for cell, below in _columns_below(rows) if below and all(map(_NUMBER.fullmatch, below))]
+
+
+def names_over_numbers(rows: list[Row]) -> bool:
+    """Whether the first row has a word above a column of numbers, or counts the columns as pandas does."""
+    counting = len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0]))))
+    return counting or any(not _NUMBER.fullmatch(cell) and cell not in _GAPS for cell in _over_numbers(rows))
+
+
 def _is_header(file: str, line: int, rows: list[Row]) -> bool:
+    if names_over_numbers(rows):
+        return True
     columns = list(_columns_below(rows))
-    over_numbers = [cell for cell, below in columns if below and all(map(_NUMBER.fullmatch, below))]
-    if not all(map(_NUMBER.fullmatch, over_numbers)):
-        return True
-    if len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0])))):
-        return True
-    if over_numbers or any(cell in below for cell, below in columns):
+    if _over_numbers(rows) or any(cell in below for cell, below in columns):
         return False
     if all(len(cell) <= 40 and len(cell.split()) <= 3 for cell, _ in columns):
         return True

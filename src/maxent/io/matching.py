@@ -10,8 +10,8 @@ from maxent.io.delimited import find_dialect
 from maxent.io.errors import FileError, counted, listed, quoted, warn
 from maxent.io.examples import Examples, Layout, input_columns, sparse_examples, spread_vectors
 from maxent.io.formats import format_by_content, format_by_name, json_format
-from maxent.io.header import row_naming
-from maxent.io.labels import LABEL_NAMES, label_column, parse_labels
+from maxent.io.header import names_over_numbers, row_naming
+from maxent.io.labels import LABEL_NAMES, distinct, label_column, parse_labels, report_lookalikes
 from maxent.io.options import DELIMITED, DOCUMENTS, RECORDS, SPARSE, Format, ReadOptions
 from maxent.io.reader import BATCH_SIZE, batches, with_format
 from maxent.io.rows import SparseRows, Table, name_key
@@ -61,10 +61,36 @@ def read_like(
                 yield _matched(rows, layout, options, label, predicting, first=index == 0)
 
 
+def read_labelled(
+    path: FileName,
+    layout: Layout,
+    known: Collection[str],
+    options: ReadOptions,
+    label: str | None,
+    multilabel: bool,
+) -> Examples:
+    """A whole file to score a model on, without the rows that have no label."""
+    name = Source(path).name
+    whole = list(read_like(path, layout, known, options, label=label, multilabel=multilabel, batch_size=None))
+    if not whole or not whole[0]:
+        raise FileError(name, "there are no rows.")
+    if not (examples := whole[0].labelled()):
+        raise FileError(name, "no row has a label.")
+    found = distinct(examples.labels)
+    if found and found.isdisjoint(known):
+        theirs, ours = (listed(sorted(labels), 5) for labels in (found, known))
+        raise FileError(name, f"none of its labels ({theirs}) is one of the model's ({ours}).")
+    if new := {text.casefold() for text in found.difference(known)}:
+        report_lookalikes(name, {text for text in found.union(known) if text.casefold() in new})
+    return examples
+
+
 def _has_names(source: Source, options: ReadOptions, names: list[str], known_labels: Collection[str]) -> bool:
     """Whether a file starts with a header, though the training file had none."""
-    first = [row for _, row in find_dialect(source, options, names)[0].sample(source)[:1]]
-    return row_naming(first, names) is not None and not any(cell.strip() in known_labels for cell in first[0])
+    rows = [row for _, row in find_dialect(source, options, names)[0].sample(source)]
+    if not rows or any(cell.strip() in known_labels for cell in rows[0]):
+        return False
+    return row_naming(rows[:1], names) is not None or names_over_numbers(rows)
 
 
 def _format_like(
@@ -132,7 +158,7 @@ def _matched(
         label = documents.LABEL
     else:
         if layout.columns and not (table.has_header and layout.has_header):
-            named = _by_position(table, layout)
+            named = _by_position(table, layout, label)
         named = spread_vectors(named, [column for name in vectors if (column := named.find(name))])
         found = {name: column for name in layout.inputs if (column := named.find(name))}
     missing = [name for name in layout.inputs if name not in found]
@@ -145,13 +171,11 @@ def _matched(
     columns = {
         name: named.columns[found[name]] if name in found else [""] * len(table) for name in layout.inputs
     }
-    inputs = input_columns(replace(table, columns=columns), options.decimal, layout.verbatim)
+    inputs = input_columns(replace(table, columns=columns), options.decimal, layout.roles)
     if predicting:
         return Examples(inputs, [None] * len(table), table.origin, table)
     if label:
-        cells = (table if table.find(label) else named).columns[
-            table.find(label) or named.require(label, "the labels")
-        ]
+        cells = table.columns[table.require(label, "--label")]
     else:
         column = layout.label and named.find(layout.label)
         cells = named.columns[column or _other_label(named, layout, found.values())]
@@ -175,8 +199,16 @@ def _other_label(table: Table, layout: Layout, taken: Collection[str]) -> str:
     return column
 
 
-def _by_position(table: Table, layout: Layout) -> Table:
+def _by_position(table: Table, layout: Layout, label: str | None) -> Table:
     """Where either file has no header, columns come in the training file's order, with or without labels."""
+    if not layout.label or label:
+        labels = (
+            [table.require(label, "--label")] if label else list(filter(None, map(table.find, LABEL_NAMES)))
+        )
+        inputs = [name for name in layout.columns if name != layout.label]
+        if len(labels) == 1 and len(inputs) == len(table.columns) - 1:
+            inputs.insert(list(table.columns).index(labels[0]), "label")
+            layout = replace(layout, columns=inputs)
     for names in (layout.columns, [name for name in layout.columns if name != layout.label]):
         if len(names) == len(table.columns):
             if layout.has_header:

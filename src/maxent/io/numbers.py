@@ -2,26 +2,30 @@
 
 import re
 from collections.abc import Collection
+from itertools import islice
 
 from maxent.io.errors import FileError, quoted
 from maxent.io.rows import Table
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}([. \xa0\u202f]\d{3})+),\d+([eE][-+]?\d+)?\s*")
 _GROUPED = {mark: re.compile(rf"\s*[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+(\.\d+)?\s*") for mark in ".,"}
-_ANY_NUMBER = re.compile(r"\s*([-+−]?[\d.,]*\d([eE][-+]?\d+)?)?\s*")
+_ANY_NUMBER = re.compile(r"\s*[-+−]?[\d., \xa0\u202f]{0,40}\d([eE][-+]?\d+)?\s*")
 _TO_POINT = str.maketrans({",": ".", ".": None, " ": None, "\xa0": None, "\u202f": None})
 
 
-def with_decimal_points(
-    table: Table, decimal: str | None, keep: Collection[str] = ()
-) -> dict[str, list[str]]:
-    """The table's columns, with `1,5` as `1.5` outside the columns in `keep`.
+def holds_numbers(cells: list[str]) -> bool:
+    """Whether at least half of the first distinct cells are numbers, in any spelling."""
+    sample = list(dict.fromkeys(islice(filter(str.strip, cells), 5000)))[:200]
+    return 2 * sum(bool(_ANY_NUMBER.fullmatch(cell)) for cell in sample) >= len(sample)
+
+
+def with_decimal_points(table: Table, names: Collection[str], decimal: str | None) -> dict[str, list[str]]:
+    """The table's columns, with `1,5` as `1.5` in the columns of numbers that `names` lists.
 
     `decimal` is the mark that the user named. Otherwise a comma is the decimal mark in a file of
-    semicolons, and in any other file a column of numbers with commas is ambiguous and is refused.
+    semicolons, and in any other file a number with a comma is ambiguous and is refused.
     """
     columns = dict(table.columns)
-    names = [name for name in columns if name not in keep]
     if decimal == ".":
         for name in names:
             columns[name] = _rewritten(columns[name], [_GROUPED[","]], {ord(","): None})
@@ -47,12 +51,10 @@ def _rewritten(cells: list[str], patterns: list[re.Pattern[str]], marks: dict[in
     return [changes.get(cell, cell) for cell in cells] if changes else cells
 
 
-def _refuse_doubtful(table: Table, names: list[str], *patterns: re.Pattern[str]) -> None:
+def _refuse_doubtful(table: Table, names: Collection[str], *patterns: re.Pattern[str]) -> None:
     for name in names:
         cells = table.columns[name]
-        if not all(map(_ANY_NUMBER.fullmatch, cells[:20])) or (
-            table.separator != ";" and "," not in "".join(cells)
-        ):
+        if table.separator != ";" and "," not in "".join(cells):
             continue
         for row, cell in enumerate(cells):
             if any(pattern.fullmatch(cell) for pattern in patterns):

@@ -37,8 +37,11 @@ class Origin:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def where(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
     def place(self, row: int) -> str:
-        return f"{self.file}, {self.unit} {self.lines[row]}"
+        return f"{self.file}, {self.where(row)}"
 
     def take(self, rows: Iterable[int]) -> "Origin":
         return Origin(self.file, [self.lines[row] for row in rows], self.unit)  # type: ignore[arg-type]

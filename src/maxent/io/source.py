@@ -26,6 +26,10 @@ _SAMPLE = 1 << 18
 _GZIP = b"\x1f\x8b"
 
 
+class Typed(str):
+    """Text to be read as if it were piped in."""
+
+
 def split_lines(text: str) -> Iterator[str]:
     """The lines of `text` with their ends, which are LF, CRLF or CR and nothing else."""
     return io.StringIO(text, newline="")
@@ -44,10 +48,13 @@ class Source:
     """
 
     def __init__(self, path: FileName, encoding: str | None = None, batch_size: int | None = None) -> None:
-        self.path = Path(path)
-        self.is_stdin = str(path) == STDIN
-        self.name = "standard input" if self.is_stdin else str(path)
-        self.encoding = encoding or "UTF-8"
+        self._typed = (
+            io.BytesIO(f"{path}\n".encode(errors="surrogateescape")) if isinstance(path, Typed) else None
+        )
+        self.path = Path(STDIN if self._typed else path)
+        self.is_stdin = str(self.path) == STDIN
+        self.name = "the input" if self._typed else "standard input" if self.is_stdin else str(path)
+        self.encoding = "UTF-8" if self._typed or not encoding else encoding
         self.batch_size = batch_size
         self.spent = False
         self._files = ExitStack()
@@ -88,7 +95,9 @@ class Source:
         return first, blocks
 
     def _read(self) -> Iterator[bytes]:
-        stream: Any = sys.stdin.buffer if self.is_stdin else self._files.enter_context(self.path.open("rb"))
+        stream: Any = self._typed or (
+            sys.stdin.buffer if self.is_stdin else self._files.enter_context(self.path.open("rb"))
+        )
         if not hasattr(stream, "peek"):
             stream = io.BufferedReader(stream)
         live = self.is_stdin and self.batch_size is not None

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -92,14 +93,24 @@ def json_text(value: object, indent: int | None = None) -> str:
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def check_output(output: FileName, inputs: Iterable[FileName | None]) -> None:
-    """Refuse, before any work, an output path that is one of the inputs or cannot be a file."""
+def check_outputs(outputs: Iterable[FileName | None], inputs: Iterable[FileName | None]) -> None:
+    """Refuse, before any work, an output path that cannot be a file, or is an input or another output."""
+    taken = list(filter(None, inputs))
+    for output in outputs:
+        if output is not None and str(output) != STDIN:
+            _check_output(output, taken)
+            taken.append(output)
+
+
+def _check_output(output: FileName, taken: list[FileName]) -> None:
     path = Path(output)
     if path.is_dir():
         raise FileError(str(output), "this is a folder. Name a file to write.")
     if not path.parent.is_dir():
         raise FileError(str(output), f"there is no folder {path.parent} to write it in.")
-    for other in filter(None, inputs):
+    if not os.access(path.resolve().parent, os.W_OK) and not path.is_char_device() and not path.is_fifo():
+        raise FileError(str(output), "its folder cannot be written to.")
+    for other in taken:
         other = Path("/dev/stdin" if str(other) == STDIN else other)
         same = other.is_file() and path.exists() and path.samefile(other)
         if same or path.resolve() == other.resolve():

@@ -1,0 +1,37 @@
+"""The `maxent` command. Each command has a file, which imports the numerical code only when it runs."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from maxent.cli.evaluate import evaluate
+from maxent.cli.explain import explain
+from maxent.cli.options import with_groups
+from maxent.cli.predict import predict
+from maxent.cli.process import run
+from maxent.cli.train import train
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
+for command in (train, predict, evaluate, explain):
+    app.command()(with_groups(command))
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Maximum-entropy models, fitted to a verified optimum."""
+    if version:
+        from importlib import metadata
+
+        print(f"maxent {metadata.version('maxent')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    return run(lambda: app(arguments, prog_name="maxent", standalone_mode=False))

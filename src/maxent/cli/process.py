@@ -1,0 +1,90 @@
+"""How a command ends: one line for an error, silence for a closed pipe, and at once for Ctrl-C."""
+
+import os
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from maxent.cli.console import say
+from maxent.core.extras import MissingExtra
+from maxent.io.errors import FileError
+
+_SETTING = re.compile(
+    r'(?<![\w"-])(?:(solver|pairs|multiclass|features|l1|prior_variance|min_count|max_iter|tol|class_weight)'
+    r'=(?:"([^"]*)"|\'([^\']*)\'|([\w.+-]*\w))|(prior_variance|min_count|max_iter|class_weight|n_jobs|random_state)\b'
+    r"|^(l1|tol|solver|pairs|multiclass|precision|top)(?= must))"
+)
+_FLAGS = {"n_jobs": "--jobs", "random_state": "--seed"}
+
+
+def as_flags(message: str) -> str:
+    """A message from the library, with `pairs="observed"` spelled as it is typed here: `--pairs observed`."""
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1] or match[5] or match[6], match[2] or match[3] or match[4]
+        return _FLAGS.get(name, "--" + name.replace("_", "-")) + (f" {value}" if value else "")
+
+    return _SETTING.sub(flag, message)
+
+
+@contextmanager
+def _on_interrupt(handler: Any) -> Iterator[None]:
+    before = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or before in (signal.SIG_IGN, None):
+        yield
+        return
+    signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def cleaning_up() -> AbstractContextManager[None]:
+    """Here Ctrl-C raises `KeyboardInterrupt`, so that a half-written file is removed.
+
+    Everywhere else it ends the process directly, since a compiled loop would not notice it.
+    """
+    return _on_interrupt(signal.default_int_handler)
+
+
+def _describe(error: Exception) -> str | None:
+    """The message for an error that the user can put right."""
+    if hasattr(error, "format_message"):  # a usage error, whose class Typer does not export
+        command = getattr(getattr(error, "ctx", None), "command_path", "maxent")
+        return f"{' '.join(error.format_message().split()).rstrip('.')}. See `{command} --help`."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, FileError | MissingExtra | OSError):
+        return str(error)
+    if isinstance(error, ValueError | MemoryError):
+        return as_flags(str(error)) or "There is not enough memory."
+    return None
+
+
+def run(command: Callable[[], int | None]) -> int:
+    """Run a command as the whole of the process's work, and return the exit status."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        try:
+            status = command()
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
+        except BrokenPipeError:
+            with suppress(OSError):  # or Python would try the pipe again as it exits
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except Exception as error:
+            if (message := _describe(error)) is None:
+                raise
+            say(f"error: {message}")
+            return int(getattr(error, "exit_code", 1))
+    return status or 0

@@ -1,0 +1,93 @@
+"""The work behind `maxent train`: from files to a model and its scores."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from maxent.cli.served import Served, needed_columns
+from maxent.core.arrays import Array
+from maxent.core.threads import threads
+from maxent.io.errors import FileError, counted, listed, quoted
+from maxent.io.examples import read_examples
+from maxent.io.labels import distinct
+from maxent.io.matching import read_labelled
+from maxent.io.options import ReadOptions
+from maxent.models.classifier import Classifier
+from maxent.models.counts import feature_counts
+from maxent.models.evaluation import Evaluation, evaluate
+from maxent.models.holdout import held_out_scores
+from maxent.models.labels import as_labels, class_factors, class_numbers
+from maxent.models.settings import Settings
+from maxent.models.training import train
+
+
+class Run:
+    """One training run. It reads both files at the start, so that a fault shows before any fitting."""
+
+    model: Classifier
+
+    def __init__(
+        self,
+        data: Path,
+        test: Path | None,
+        options: ReadOptions,
+        label: str | None,
+        roles: dict[str, str],
+        watch: Callable[[str], None],
+    ) -> None:
+        examples, self.layout = read_examples(data, options, label, roles)
+        self.examples = replace(examples, table=None)
+        self.labels = distinct(examples.labels)
+        self.multilabel = isinstance(examples.labels[0], list)
+        self.size = f"{counted(len(examples), 'row')} and {counted(len(self.labels), 'label')}"
+        self.watch: Callable[[str], None] = lambda stage: watch(f"{self.size}: {stage}")
+        self.test = None
+        if test:
+            shared = options if test.suffixes[-2:] == data.suffixes[-2:] else ReadOptions()
+            self.test = read_labelled(test, self.layout, self.labels, shared, None, self.multilabel)
+
+    def fit(self, settings: Settings, features: str | None) -> None:
+        if isinstance(settings.class_weight, dict) and (
+            unknown := settings.class_weight.keys() - self.labels
+        ):
+            problem = f"--class-weight names {quoted(min(unknown))}, but the labels are"
+            raise FileError(self.examples.origin.file, f"{problem} {listed(sorted(self.labels))}.")
+        with self.examples.origin.naming_lines():
+            self.model = train(
+                self.examples.inputs,
+                self.examples.labels,
+                None,
+                settings,
+                roles=self.layout.roles,
+                watch=self.watch,
+            )
+        roles = needed_columns(self.model)
+        self.model.source = replace(self.layout, inputs=list(roles), roles=roles).to_json()
+
+    def scores(self) -> Evaluation | dict[str, float]:
+        """The test file's scores; or else those from tuning, or from holding rows out now, if any."""
+        model = self.model
+        with threads(model.settings.n_jobs):
+            if self.test:
+                with self.test.origin.naming_lines():
+                    return evaluate(model, self.test.inputs, Served(model).truth(self.test))
+            if model.held_out or model.settings.tuned:
+                return model.held_out
+            self.watch("scoring on held-out rows")
+            roles = {column.name: column.role for column in model.encoder.describe()}
+
+            def refit(rows: Any, labels: list[Any], settings: Settings) -> Classifier:
+                return train(rows, labels, None, settings, roles=roles)
+
+            return held_out_scores(model.settings, self.examples.inputs, self.examples.labels, refit)
+
+    def feature_counts(self) -> dict[str, Array]:
+        """Each feature's observed and expected count in the training rows, weighted as in the fit."""
+        model, labels = self.model, self.examples.labels
+        weights = None
+        if model.settings.class_weight is not None:
+            factors = class_factors(model.settings.class_weight, model.classes, model.class_totals)
+            weights = factors[class_numbers(as_labels(labels), model.classes)]
+        with threads(model.settings.n_jobs):
+            return feature_counts(model, self.examples.inputs, labels, weights)
