@@ -71,7 +71,7 @@ class Prior:
         residual = gradient.copy()
         w, g = weights[: self.size], residual[: self.size]
         if self.sparse:
-            moved = np.flatnonzero(w)
+            moved = np.flatnonzero(w != 0)
             slopes = g[moved] + np.sign(w[moved]) * np.broadcast_to(self.l1, w.shape)[moved]
             g -= np.clip(g, -self.l1, self.l1)
             g[moved] = slopes

@@ -54,8 +54,16 @@ class Problem:
         return name if self.name_class is None else f"{name} (class {self.name_class(position)})"
 
     def origin(self) -> Floats:
-        """Where a fit starts: all zeros, or as near as the bounds allow."""
+        """All zeros, or as near as the bounds allow."""
         return self.prior.clip(np.zeros(self.design.size))
+
+    def guess(self) -> Floats:
+        """The origin, but with the intercepts that are best there."""
+        weights = self.origin()
+        if n_intercepts := self.design.layout.n_intercepts:
+            intercepts = np.log(self.observed[-n_intercepts:])
+            weights[-n_intercepts:] = intercepts - intercepts.mean()
+        return weights
 
     def evaluate(self, weights: Floats) -> "Point":
         return Point(self, weights)

@@ -30,15 +30,17 @@ Iterate: TypeAlias = Point | Estimate
 @dataclass(frozen=True)
 class Start:
     weights: Floats | None
-    """Where to begin, if not at the origin."""
+    """Where to begin, if not at the problem's own guess."""
     previous: Iterate | None
     """The end of a fit to the same rows under another prior, which overrides `weights`."""
     tol: float
     seed: int
 
-    def point(self, problem: Problem) -> Point:
+    def point(self, problem: Problem, *, textbook: bool = False) -> Point:
         weights = self.weights if self.previous is None else self.previous.weights
-        return problem.evaluate(problem.origin() if weights is None else weights)
+        if weights is None:
+            weights = problem.origin() if textbook else problem.guess()
+        return problem.evaluate(weights)
 
 
 Solver: TypeAlias = Callable[[Problem, Start], Iterator[Iterate]]

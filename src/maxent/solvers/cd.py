@@ -32,6 +32,8 @@ class _WorkingSet(NamedTuple):
     high: Floats
     start: Floats
     weights: Floats
+    residual: Floats
+    damping: Floats
     curvature: Floats
 
 
@@ -57,7 +59,7 @@ def _choose(point: Point) -> Array:
     """The weights in use, and under L1 as many again of those that pull hardest to be."""
     if not point.problem.prior.sparse:
         return np.arange(len(point.weights))
-    used = np.flatnonzero(point.weights)
+    used = np.flatnonzero(point.weights != 0)
     waiting = np.flatnonzero((point.residual != 0) & (point.weights == 0))
     room = max(len(used), 2000)
     if len(waiting) > room:
@@ -79,20 +81,37 @@ def _working_set(point: Point, chosen: Array) -> _WorkingSet:
     terms = term(prior.precision, 0.0), term(prior.l1, 0.0), term(low, -np.inf), term(high, np.inf)
     weights = point.weights[chosen]
     return _WorkingSet(
-        inputs, classes, point.gradient[chosen], *terms, weights, weights.copy(), np.empty(len(chosen))
+        inputs,
+        classes,
+        point.gradient[chosen],
+        *terms,
+        weights,
+        weights.copy(),
+        point.residual[chosen],
+        *np.empty((2, len(chosen))),
     )
 
 
 def _minimise_model(columns: Columns, working: _WorkingSet, p: Floats, random: np.random.Generator) -> None:
     changes, means = np.zeros(len(p)), np.zeros(columns.contexts[-1] + 1)
     _curvatures(columns, working, p)
-    first = None
-    for _ in range(200):
+    costs = np.diff(columns.ends)[working.inputs] + 20.0
+    gains, first = np.zeros(len(costs)), None
+    for _ in range(50):
+        # One class at a time keeps its cells in the cache.
+        order = np.argsort(
+            random.permutation(working.classes.max() + 1)[working.classes] + random.random(len(costs))
+        )
         checkpoint()
-        gain = _sweep(columns, working, random.permutation(len(working.weights)), p, changes, means)
+        _sweep(columns, working, order, p, changes, means, gains)
+        gain, budget = gains.sum(), costs.sum()
         first = gain if first is None else first
-        if gain <= 1e-3 * first:
+        if gain <= 3e-3 * first:
             return
+        worthwhile = 0.5 * gain / budget * costs
+        while budget > 0 and len(order := order[gains[order] > worthwhile[order]]):
+            _sweep(columns, working, order, p, changes, means, gains)
+            budget -= costs[order].sum() + 3000
 
 
 @kernel
@@ -101,32 +120,40 @@ def _curvatures(columns: Columns, working: _WorkingSet, p: Floats) -> None:
     for j in range(len(working.weights)):
         first_cell = working.classes[j] * np.uint64(len(columns.contexts))
         stop = columns.ends[working.inputs[j] + 1]
-        squares = curvature = mean = 0.0
+        squares = curvature = mean = reach = 0.0
         for entry in range(columns.ends[working.inputs[j]], stop):
             row = columns.rows[entry]
             share = p[first_cell + row] * columns.values[entry]
             squares += columns.counts[row] * share * columns.values[entry]
             mean += share
+            reach = max(reach, abs(columns.values[entry]))
             following = entry + np.uint64(1)
             if following == stop or columns.contexts[columns.rows[following]] != columns.contexts[row]:
                 curvature -= columns.counts[row] * mean * mean
                 mean = 0.0
-        working.curvature[j] = max(curvature + squares, 1e-12 * squares) + working.precision[j]
+        # The quadratic holds only while scores move a little. This bounds a step, and fades at the optimum.
+        working.damping[j] = working.precision[j] + 0.3 * reach * abs(working.residual[j])
+        working.curvature[j] = max(curvature + squares, 1e-12 * squares) + working.damping[j]
 
 
 @kernel
 def _sweep(
-    columns: Columns, working: _WorkingSet, order: Array, p: Floats, changes: Floats, means: Floats
-) -> float:
+    columns: Columns,
+    working: _WorkingSet,
+    order: Array,
+    p: Floats,
+    changes: Floats,
+    means: Floats,
+    gains: Floats,
+) -> None:
     """Update each weight once. `changes` are the scores' changes so far, and `means` their means under p."""
-    gain = 0.0
     for j in order:
         curvature, weight = working.curvature[j], working.weights[j]
         if not curvature > 0:
             continue
         first_cell = working.classes[j] * np.uint64(len(columns.contexts))
         start, stop = columns.ends[working.inputs[j]], columns.ends[working.inputs[j] + 1]
-        slope = working.gradient[j] + working.precision[j] * (weight - working.start[j])
+        slope = working.gradient[j] + working.damping[j] * (weight - working.start[j])
         for entry in range(start, stop):
             row = columns.rows[entry]
             relative = changes[first_cell + row] - means[columns.contexts[row]]
@@ -134,12 +161,10 @@ def _sweep(
         target, threshold = weight - slope / curvature, working.l1[j] / curvature
         target -= min(max(target, -threshold), threshold)
         target = min(max(target, working.low[j]), working.high[j])
-        if target != weight:
-            step = target - weight
-            working.weights[j] = target
-            gain += curvature * step * step
+        step = target - weight
+        working.weights[j], gains[j] = target, curvature * step * step
+        if step != 0:
             for entry in range(start, stop):
                 row = columns.rows[entry]
                 changes[first_cell + row] += step * columns.values[entry]
                 means[columns.contexts[row]] += step * columns.values[entry] * p[first_cell + row]
-    return gain

@@ -14,7 +14,7 @@ from maxent.solvers.base import Start
 def gis(problem: Problem, start: Start) -> Iterator[Point]:
     """Add the δ_j that solves  expected_j exp(δ_j M) + (w_j + δ_j - mean_j) / variance_j = observed_j."""
     _, most = problem.design.feature_total_range()  # M, the largest f#, keeps the bound valid for every row
-    point = start.point(problem)
+    point = start.point(problem, textbook=True)
     while True:
         yield point
         step = scaling_step(problem, point.weights, safe_log(point.expected), most or 1.0)

@@ -31,7 +31,7 @@ def iis(problem: Problem, start: Start) -> Iterator[Point]:
     indexes = design.blocks.map(_index, design.layout, design.ones())
     lows, highs = zip(*filter(None, indexes.gather(_total_ranges)), strict=True)
     ranges = np.minimum.reduce([*lows, np.maximum.reduce(highs)]), np.maximum.reduce(highs)
-    point = start.point(problem)
+    point = start.point(problem, textbook=True)
     while True:
         yield point
         step = _roots(point, point.fitted.zip(indexes).map(_gather_masses), *ranges)
