@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from maxent.core.errors import FitWarning as FitWarning
     from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
     from maxent.estimators.loading import load as load
+    from maxent.estimators.text import TextClassifier as TextClassifier
 
 _HOMES = {
     "FitWarning": "core.errors",
     "MaxEntClassifier": "estimators.classifier",
+    "TextClassifier": "estimators.text",
     "load": "estimators.loading",
 }
 __all__ = list(_HOMES)

@@ -47,6 +47,10 @@ def _settings(
         str,
         _model("The Gaussian prior's variance: a number, inf for no prior, or auto to cross-validate.", "V"),
     ] = "auto",
+    features: Annotated[
+        str | None,
+        _model("How text becomes features: auto, or a recipe such as words+bigrams:binary.", "RECIPE"),
+    ] = None,
     l1: Annotated[float, _model("The L1 penalty, which makes weights exactly zero.", "V")] = Settings.l1,
     pairs: Annotated[
         str, _model("Weights for all (input, label) pairs, or the observed.", "P")
@@ -69,6 +73,7 @@ def _settings(
 ) -> Settings:
     return Settings(
         prior_variance=_number_or_word(prior_variance),
+        features=features,
         l1=l1,
         solver=solver,
         pairs=pairs,
@@ -104,10 +109,6 @@ def train(
     as_json: AsJson = False,
     label: LabelColumn = None,
     roles: Annotated[dict[str, str], _roles],
-    features: Annotated[
-        str | None,
-        _model("How text becomes features: auto, or a recipe such as words+bigrams:binary.", "RECIPE"),
-    ] = None,
     settings: Annotated[Settings, _settings],
     reading: TableReading,
     labelling: LabelReading,
@@ -131,7 +132,7 @@ def train(
 
     with console.announcing_compilation(), console.progress(f"reading {data}") as watch:
         run = training.Run(data, test, reading.over(labelling), label, roles, watch)
-        run.fit(settings, features)
+        run.fit(settings)
         if output:
             with cleaning_up():
                 storage.save(run.model, output)

@@ -47,7 +47,7 @@ class Run:
             shared = options if test.suffixes[-2:] == data.suffixes[-2:] else ReadOptions()
             self.test = read_labelled(test, self.layout, self.labels, shared, None, self.multilabel)
 
-    def fit(self, settings: Settings, features: str | None) -> None:
+    def fit(self, settings: Settings) -> None:
         if isinstance(settings.class_weight, dict) and (
             unknown := settings.class_weight.keys() - self.labels
         ):

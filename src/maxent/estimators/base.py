@@ -22,7 +22,7 @@ from maxent.models.counts import feature_counts
 from maxent.models.evaluation import Evaluation, evaluate
 from maxent.models.explanation import Explanation, Weight, explain, strongest_features
 from maxent.models.fitting import Watcher
-from maxent.models.labels import as_labels
+from maxent.models.label_sets import as_targets, memberships
 from maxent.models.plots import plot_convergence
 from maxent.models.settings import Settings
 from maxent.models.training import train
@@ -67,7 +67,7 @@ def checked_labels(estimator: Any, y: Any) -> Array:
         message = "A column-vector y was passed when a 1d array was expected. Its one column is used."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
         y = np.asarray(y)[:, 0]
-    labels = as_labels(y)
+    labels = as_targets(y)
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported in y.")
     if labels.dtype.kind == "f":
@@ -85,8 +85,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
         settings, labels = settings_of(self), checked_labels(self, y)
+        reading = {name: vars(self).get(name) for name in ("roles", "tokenizer")}
         with progress_line(self.progress) as watch:
-            model = train(X, labels, sample_weight, settings, roles=getattr(self, "roles", None), watch=watch)
+            model = train(X, labels, sample_weight, settings, watch=watch, **reading)
         self._adopt(model)
         warn_unless_converged(model.report)
         return self
@@ -154,7 +155,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _using(self, X: Any) -> AbstractContextManager[None]:
         """The thread limit for work on X, once its width has been checked in scikit-learn's words."""
-        encoder, shape = self._model.encoder, getattr(X, "shape", ())
+        encoder = self._model.encoder
+        shape: tuple[int, ...] = getattr(X, "shape", ())
         if encoder.kind == "array" and len(shape) == 2 and shape[1] != encoder.n_inputs:
             name = type(self).__name__
             raise ValueError(
@@ -162,9 +164,23 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return threads(self.n_jobs)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
+        """A label for each row. A multi-label model gives lists, or an indicator matrix if y was one."""
         with self._using(X):
             return self._model.predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that get exactly the right label, or labels."""
+        model = self._model
+        if model.decision is None:
+            return float(super().score(X, y, sample_weight))
+        truth = memberships(as_targets(y), model.classes)
+        with self._using(X):
+            given = model.decide(model.scores(X))
+        if len(given) != len(truth):
+            raise ValueError(f"X has {len(given):,} rows, but y has {len(truth):,}.")
+        right = (given == truth[:, :-1]).all(axis=1) & ~truth[:, -1]
+        return float(np.average(right, weights=sample_weight))
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""

@@ -3,13 +3,25 @@
 import os
 from typing import Any
 
+from maxent.features import Tokenizer, restore_encoder
 from maxent.models import storage
 from maxent.models.classifier import Classifier
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model that `save` or the command line wrote. No code in the file is run."""
+def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> Any:
+    """Open a model that `save` or the command line wrote. No code in the file is run.
+
+    So a text model that was trained with its own `tokenizer` needs it again here.
+    """
     model = storage.load(path)
+    if isinstance(model, Classifier) and model.encoder.recipe and (model.settings.features or model.source):
+        from maxent.estimators.text import TextClassifier
+
+        if tokenizer is not None:
+            model.encoder = restore_encoder(model.encoder.state(), tokenizer)
+        return TextClassifier.wrapping(model).set_params(tokenizer=tokenizer)
+    if tokenizer is not None:
+        raise ValueError(f"A tokenizer was given, but {path} does not hold a text classifier.")
     if isinstance(model, Classifier):
         from maxent.estimators.classifier import MaxEntClassifier
 

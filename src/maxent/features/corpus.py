@@ -35,6 +35,11 @@ def _split_block(texts: Sequence[str], tokenizer: Tokenizer | None) -> list[Toke
     return parallel_map(_compact_tokens, chunks(texts), None)
 
 
+def _length(block: tuple[Sequence[str], Floats]) -> tuple[float, float]:
+    texts, row_weights = block
+    return float(row_weights @ np.fromiter(map(len, texts), np.float64, len(texts))), float(row_weights.sum())
+
+
 def _count_block(block: list[Tokens], family: Family) -> tuple[StringTable, Sparse]:
     table, parts = StringTable(), []
     for tokens in block:
@@ -72,7 +77,7 @@ def _frequencies(block: tuple[Sparse, Floats]) -> tuple[Floats, float]:
 
 
 def _class_count(labels: Any) -> int:
-    return int(labels.max(initial=0)) + 1 if isinstance(labels, np.ndarray) else int(labels.shape[1])
+    return int(labels.max(initial=0)) + 1 if labels.ndim == 1 else int(labels.shape[1])
 
 
 def _by_class(block: tuple[tuple[Sparse, Floats], Any], n_classes: int) -> tuple[Sparse, Floats]:
@@ -110,6 +115,8 @@ class Corpus(Draft):
     ) -> None:
         self.row_weights, self.min_count, self.tokenizer = row_weights, min_count, tokenizer
         self.tokens = texts.map(_split_block, tokenizer)
+        characters, n_rows = texts.zip(row_weights).sum(_length)
+        self.text_length = characters / n_rows if n_rows else 0.0
         self.counted: dict[str, _Counted] = {}
         self._largest_counts = [0.0]
 
@@ -117,12 +124,17 @@ class Corpus(Draft):
     def largest_count(self) -> float:  # type: ignore[override]
         return max(self._largest_counts)
 
+    def prepare(self, recipe: Recipe) -> None:
+        new = [name for name in recipe.families if name not in self.counted]
+        self.counted |= zip(new, parallel_map(self._count, [FAMILIES[name] for name in new]), strict=True)
+
     def encode(
         self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
     ) -> tuple[Encoder, Blocks[Matrix]]:
         def fit(item: tuple[str, float]) -> tuple[Vocabulary, Blocks[Sparse]]:
             return self._fit_family(*item, recipe.weighting, row_weights, labels)
 
+        self.prepare(recipe)
         fitted = parallel_map(fit, list(zip(recipe.families, family_lengths(recipe), strict=True)))
         encoder = TextEncoder(recipe, [vocabulary for vocabulary, _ in fitted], self.tokenizer)
         return encoder, zip_all([matrices for _, matrices in fitted]).map(side_by_side)
@@ -148,8 +160,6 @@ class Corpus(Draft):
         row_weights: Blocks[Floats],
         labels: Blocks[Any] | None,
     ) -> tuple[Vocabulary, Blocks[Sparse]]:
-        if name not in self.counted:
-            self.counted[name] = self._count(FAMILIES[name])
         terms, counts = self.counted[name]
         weighted = counts.zip(row_weights)
         frequencies, n_rows = weighted.sum(_frequencies)

@@ -59,9 +59,14 @@ class Draft(ABC):
     """Rows that have been read and counted once, and can now be encoded by any recipe."""
 
     has_text = False
+    text_length = 0.0
+    """The mean characters in a row's text, in the column where that is greatest."""
     min_count: float
     largest_count: float
     """The most rows that hold any one input, among those counted so far."""
+
+    def prepare(self, recipe: Recipe) -> None:  # noqa: B027
+        """Count what the recipe needs, after which threads may `encode` by it at the same time."""
 
     @abstractmethod
     def encode(
@@ -69,8 +74,8 @@ class Draft(ABC):
     ) -> tuple[Encoder, Blocks[Matrix]]:
         """An encoder, and every row encoded by it.
 
-        Text is weighted by statistics of these `row_weights` and `labels` (class numbers, or a sparse
-        indicator matrix), so a fold is held out by giving it weight 0.
+        Text is weighted by statistics of these `row_weights` and `labels` (class numbers, or rows ×
+        classes of booleans), so a fold is held out by giving it weight 0.
         """
 
     def fit(

@@ -30,8 +30,13 @@ def draft_encoder(
     min_count: float = 1,
     roles: Mapping[str, str] | None = None,
     tokenizer: Tokenizer | None = None,
+    expect_text: bool = False,
 ) -> Draft:
-    """Read and count the rows. `roles` overrules what the named columns of a table are taken to be."""
+    """Read and count the rows. `roles` overrules what the named columns of a table are taken to be.
+
+    With `expect_text`, a table's only column of strings is text, and rows with no text are an error.
+    """
+    expect_text = expect_text or tokenizer is not None
     rows = rows.map(settled, light=True)
     forms, ordered = zip(*rows.gather(_survey), strict=True)
     form, *others = list(dict.fromkeys(filter(None, forms))) or ["named"]
@@ -47,9 +52,12 @@ def draft_encoder(
     elif form == "text":
         draft = Corpus(rows, row_weights, min_count, tokenizer)
     else:
-        draft = TableDraft(rows, row_weights, min_count, roles or {}, tokenizer)
-    if tokenizer is not None and not draft.has_text:
-        raise ValueError("A tokenizer was given, but the rows hold no text.")
+        draft = TableDraft(rows, row_weights, min_count, roles or {}, tokenizer, expect_text)
+    if expect_text and not draft.has_text:
+        found = (
+            "no column was found to be text" if form == "table" else f"these rows are {DESCRIPTIONS[form]}"
+        )
+        raise ValueError(f"A recipe of features or a tokenizer needs raw text, but {found}.")
     return draft
 
 
@@ -83,6 +91,4 @@ def restore_encoder(state: dict[str, Any], tokenizer: Tokenizer | None = None) -
         encoder = TableEncoder.restore(state, tokenizer)
     else:
         raise damaged("kind")
-    if tokenizer is not None and encoder.recipe is None:
-        raise ValueError("A tokenizer was given, but the model reads no text.")
     return encoder

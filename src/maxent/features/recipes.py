@@ -11,6 +11,8 @@ class Family(NamedTuple):
     characters: bool = False
     reach: int = 2**62
     """How many tokens or characters are read from the start of a text."""
+    prefix: int = 0
+    """If not 0, a token is cut to this many characters, so that "charged" and "charges" agree."""
     min_rows: int = 1
     """A term in fewer rows than this costs more than it tells."""
     share: float = 1.0
@@ -22,8 +24,9 @@ FAMILIES = {
     "words": Family(1, 1),
     "bigrams": Family(2, 2, min_rows=2),
     "trigrams": Family(3, 3, min_rows=2),
-    "characters": Family(3, 5, characters=True, min_rows=2, name_format="[{}]"),
-    "opening": Family(1, 1, reach=12, min_rows=2, name_format="^{}"),
+    "stems": Family(1, 1, prefix=4, min_rows=2, name_format="{}*"),
+    "characters": Family(2, 4, characters=True, min_rows=2, name_format="[{}]"),
+    "opening": Family(1, 1, reach=30, min_rows=2, share=0.3, name_format="^{}"),
 }
 WEIGHTINGS = ("tfidf", "entropy", "binary", "count")
 
@@ -45,6 +48,10 @@ class Recipe(NamedTuple):
                 f'":" and one of {", ".join(WEIGHTINGS)} if you wish, as in "words+bigrams:binary".'
             )
         return cls(tuple(family for family in FAMILIES if family in named), weighting)
+
+    def changed(self, part: str) -> "Recipe":
+        """The recipe with one more family, or with another weighting."""
+        return self._replace(weighting=part) if part in WEIGHTINGS else self.parse(f"{part}+{self}")
 
     def __str__(self) -> str:
         return "+".join(self.families) + ("" if self.weighting == "tfidf" else f":{self.weighting}")

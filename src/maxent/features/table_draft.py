@@ -76,6 +76,7 @@ class TableDraft(Draft):
         min_count: float,
         roles: Mapping[str, str],
         tokenizer: Tokenizer | None,
+        expect_text: bool,
     ) -> None:
         names = tables.gather(_names)[0]
         roles = _stated_roles(roles, names)
@@ -84,6 +85,9 @@ class TableDraft(Draft):
         unstated = [name for name in wanted if name not in roles]
         profiles = dict(zip(unstated, columns.zip(row_weights).sum(_profiles, unstated), strict=True))
         roles |= {name: role_of(name, profiles[name], alone=len(wanted) == 1) for name in unstated}
+        strings = [name for name in unstated if roles[name] == "category" and profiles[name].words]
+        if expect_text and "text" not in roles.values() and len(strings) == 1:
+            roles[strings[0]] = "text"
         if all(role in LEFT_OUT for role in roles.values()):
             found = ", ".join(
                 f'"{name}" is {"an ID" if roles[name] == "id" else "ignored or empty"}' for name in names
@@ -106,6 +110,11 @@ class TableDraft(Draft):
             else:
                 self.drafts[place] = Corpus(rows, row_weights, min_count, tokenizer)
         self.has_text = "text" in roles.values()
+        self.text_length = max(draft.text_length for draft in self.drafts.values())
+
+    def prepare(self, recipe: Recipe) -> None:
+        for draft in self.drafts.values():
+            draft.prepare(recipe)
 
     @property
     def largest_count(self) -> float:  # type: ignore[override]

@@ -36,6 +36,17 @@ def _runs(
 
 
 @kernel
+def _cut(buffer: Array, starts: Array, ends: Array, length: int, cut_ends: Array) -> None:
+    """Where the first `length` characters of each span end."""
+    for span in range(len(starts)):
+        at = starts[span]
+        for _ in range(length):
+            lead = buffer[np.uint64(at)]
+            at = min(at + 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0), ends[span])
+        cut_ends[span] = at
+
+
+@kernel
 def _tally(numbers: Array, rows: Array, places: Array, terms: Array, counts: Array, ends: Array) -> int:
     """Each row's distinct terms, with their counts. `places` is a hash table of positions in `terms`.
 
@@ -67,6 +78,9 @@ def _tally(numbers: Array, rows: Array, places: Array, terms: Array, counts: Arr
 def _spans(tokens: Tokens, family: Family) -> tuple[Array, Array, Array]:
     """Where each term starts and ends in the tokens' buffer, and where each row's terms do."""
     starts, ends, rows = tokens.starts, tokens.ends, tokens.rows
+    if family.prefix:
+        ends = np.empty_like(ends)
+        _cut(tokens.buffer, starts, tokens.ends, family.prefix, ends)
     if family.characters:
         bounds = np.append(np.flatnonzero(tokens.buffer & 0xC0 != 0x80), len(tokens.buffer))
         starts, ends, rows = bounds[:-1], bounds[1:], bounds.searchsorted(tokens.edges)

@@ -19,7 +19,7 @@ from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.jit import kernel
 from maxent.features.sparse import csr
 
-SMOOTHING = 1.0
+SMOOTHING = 0.5
 """The rows' worth of even evidence that each term starts with, so that a rare term does not look decisive."""
 
 _DAMPED = 1 + np.log(np.maximum(np.arange(64.0), 1))
@@ -58,9 +58,9 @@ def inverse_frequency(holders: Floats, n_rows: float) -> Floats:
 
 def class_holders(counts: Sparse, row_weights: Floats, labels: Any, n_classes: int) -> tuple[Sparse, Floats]:
     """The weight of each class's rows that hold each term (classes × terms), and of all its rows."""
-    if isinstance(labels, np.ndarray):
+    if labels.ndim == 1:
         labels = csr(np.ones(len(labels)), labels.astype(np.int32), np.arange(len(labels) + 1), n_classes)
-    members = scipy.sparse.csr_array(labels.T * row_weights)
+    members = scipy.sparse.csr_array(scipy.sparse.csr_array(labels).T * row_weights)
     held = csr(np.ones(len(counts.data)), counts.indices, counts.indptr, counts.shape[1])
     return members @ held, members.sum(axis=1)
 

@@ -9,6 +9,7 @@ from maxent.core.arrays import Array, Floats, Matrix
 from maxent.core.examples import check_matrix
 from maxent.core.report import Report
 from maxent.features import Encoder, restore_encoder
+from maxent.models.decision import Decision
 from maxent.models.linear import Linear
 from maxent.models.settings import Settings
 
@@ -37,13 +38,16 @@ class Classifier:
     class_totals: Floats
     """The weight of each class's training rows."""
     held_out: dict[str, float] = field(default_factory=dict)
-    """The cross-validated "log_loss" and "accuracy", if the variance was chosen."""
+    """The cross-validated "log_loss" and "accuracy", if anything was chosen. Multi-label adds F1."""
     source: dict[str, Any] = field(default_factory=dict)
     """How the training file was read, if there was one."""
+    decision: Decision | None = None
+    """Which labels to give, in a multi-label model."""
 
     def encode(self, rows: Any) -> Matrix:
         matrix = self.encoder.encode(rows)
-        check_matrix(matrix, InputNamer(self.encoder))
+        if not self.encoder.takes_text:  # those values come from counts, not from the user
+            check_matrix(matrix, InputNamer(self.encoder))
         return matrix
 
     def scores(self, rows: Any) -> Floats:
@@ -55,8 +59,18 @@ class Classifier:
     def probabilities(self, rows: Any) -> Floats:
         return self.linear.probabilities(self.encode(rows))
 
-    def predict(self, rows: Any) -> Array:
-        return np.take(self.classes, self.scores(rows).argmax(axis=1))
+    def decide(self, scores: Floats) -> Array:
+        """The labels that a multi-label model gives for these scores, as rows × classes of booleans."""
+        assert self.decision is not None
+        return self.decision(scores)
+
+    def predict(self, rows: Any) -> Any:
+        """A label for each row. A multi-label model answers in the form that it was trained on."""
+        scores = self.scores(rows)
+        if self.decision is None:
+            return self.classes.take(scores.argmax(axis=1))
+        given = self.decision(scores)
+        return given.astype(int) if self.decision.indicator else [self.classes[row].tolist() for row in given]
 
     def state(self) -> dict[str, Any]:
         settings = {name: value for name, value in vars(self.settings).items() if name != "n_jobs"}
@@ -64,6 +78,7 @@ class Classifier:
             "encoder": self.encoder.state(),
             "linear": self.linear.state(),
             "report": self.report.state(),
+            "decision": self.decision and vars(self.decision),
         }
         return {**vars(self), **parts, "settings": settings}
 
@@ -80,5 +95,8 @@ class Classifier:
         parts: dict[str, Any] = {
             "settings": Settings(**state["settings"]),
             "report": Report.restore(state["report"]),
+            "decision": Decision.restore(state["decision"], len(classes))
+            if linear.link == "independent"
+            else None,
         }
         return cls(**{**state, **parts, "encoder": encoder, "linear": linear})

@@ -25,15 +25,25 @@ class Settings:
     max_iter: int | None = None
     n_jobs: int | None = None
     random_state: int | None = 0
+    features: str | None = None
+    """The recipe for text, or "auto". None is "auto" when the variance is, and otherwise "words"."""
 
     def __post_init__(self) -> None:
         for name, (accepts, wanted) in _RULES.items():
             if not accepts(value := getattr(self, name)):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+        if self.features is not None and not _word(self.features, "auto"):
+            from maxent.features import Recipe  # the command's help reads this file, and must not load Numba
+
+            Recipe.parse(self.features)
 
     @property
     def tuned(self) -> bool:
         return isinstance(self.prior_variance, str)
+
+    @property
+    def chooses_recipe(self) -> bool:
+        return self.tuned if self.features is None else self.features == "auto"
 
     @property
     def seed(self) -> int:

@@ -1,23 +1,27 @@
 """From a user's rows and labels to a trained classifier."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, Matrix
+from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import Blocks, LocalBlocks
-from maxent.core.examples import Examples, check_matrix
-from maxent.core.threads import threads
-from maxent.features import Encoder, count_rows, fit_encoder
+from maxent.core.threads import parallel_map, serial_blas, threads
+from maxent.features import Recipe, Tokenizer, count_rows, draft_encoder
 from maxent.features.forms import settled
+from maxent.models import label_sets
 from maxent.models import labels as labelling
-from maxent.models.classifier import Classifier, InputNamer
+from maxent.models.classifier import Classifier
+from maxent.models.dataset import Dataset
+from maxent.models.decision import Decision, best_rule, candidate_rules
 from maxent.models.fitting import Watcher, fit_linear, link_of
+from maxent.models.linear import Linear, Link
+from maxent.models.selection import select
 from maxent.models.settings import Settings
-from maxent.models.task import Schema
-from maxent.models.tuning import make_folds, search
+from maxent.models.tuning import Fold, rough_fit
 
 
 def train(
@@ -27,15 +31,21 @@ def train(
     settings: Settings | None = None,
     *,
     roles: Mapping[str, str] | None = None,
+    tokenizer: Tokenizer | None = None,
     watch: Watcher | None = None,
 ) -> Classifier:
-    """Train on rows in memory. A fit that does not converge says so in its report, and does not warn."""
-    rows, labels = settled(rows), labelling.as_labels(labels)
+    """Train on rows in memory. A fit that does not converge says so in its report, and does not warn.
+
+    A list of labels for each row, or an indicator matrix, makes the model multi-label.
+    """
+    rows, labels = settled(rows), label_sets.as_targets(labels)
     n_rows = count_rows(rows)
     if n_rows != len(labels):
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(labels):,} labels.")
     blocks = (LocalBlocks([part]) for part in (rows, labels, labelling.as_row_weights(sample_weight, n_rows)))
-    return train_blocks(*blocks, settings=settings or Settings(), roles=roles, watch=watch)
+    return train_blocks(
+        *blocks, settings=settings or Settings(), roles=roles, tokenizer=tokenizer, watch=watch
+    )
 
 
 def train_blocks(
@@ -45,63 +55,103 @@ def train_blocks(
     *,
     settings: Settings,
     roles: Mapping[str, str] | None = None,
+    tokenizer: Tokenizer | None = None,
     watch: Watcher | None = None,
 ) -> Classifier:
-    """Train on rows in blocks, whose labels and weights have passed `as_labels` and `as_row_weights`."""
-    with threads(settings.n_jobs):
-        classes = labelling.sorted_classes(labels.gather(labelling.distinct_labels))
-        if not len(classes):
-            raise ValueError("There are no rows to train on.")
-        numbers = labels.map(labelling.class_numbers, classes)
-        totals = numbers.zip(row_weights).sum(_class_totals, len(classes))
-        factors = labelling.class_factors(settings.class_weight, classes, totals)
-        labelling.require_two_classes(classes, totals * factors)
+    """Train on rows in blocks, whose labels and weights have passed `as_targets` and `as_row_weights`."""
+    with threads(settings.n_jobs), serial_blas:
+        forms = set(labels.gather(label_sets.form_of_targets))
+        multilabel = bool(forms & {"lists", "indicator"})
+        link: Link = "independent" if multilabel else link_of(settings)
+        classes, numbers, totals, factors = (_label_sets if multilabel else _classes)(
+            labels, row_weights, settings
+        )
 
         if watch:
             watch("encoding")
-        encoder, matrices = fit_encoder(rows, row_weights, min_count=settings.min_count, roles=roles)
-        name_input = InputNamer(encoder)
-        examples = matrices.zip(numbers.zip(row_weights)).map(_examples, factors, name_input)
-        schema = Schema(len(classes), _standardized(encoder, settings), name_input, _ClassNamer(classes))
+        draft = draft_encoder(
+            rows,
+            row_weights,
+            min_count=settings.min_count,
+            roles=roles,
+            tokenizer=tokenizer,
+            expect_text=settings.features is not None,
+        )
+        dataset = Dataset(draft, classes, numbers, row_weights, factors, settings)
+        recipe, variance, score = select(dataset, link, totals, watch)
+        decision: Decision | None = None
+        held_out: dict[str, float] = {}
+        if multilabel:
+            if watch:
+                watch("choosing the cutoffs")
+            decision, held_out = _decision(dataset, recipe, variance, totals, "indicator" in forms)
+        elif score and not math.isnan(score.log_loss):
+            held_out = {"log_loss": score.log_loss, "accuracy": score.accuracy}
 
-        link, held_out = link_of(settings), {}
-        choices: dict[str, str | float] = {}
-        variance = settings.prior_variance
-        if settings.tuned:
-            variance, loss, accuracy = search(
-                make_folds(examples, settings.seed), schema, settings, link, watch
-            )
-            choices["prior_variance"] = variance
-            held_out = {} if np.isnan(loss) else {"log_loss": loss, "accuracy": accuracy}
+        encoder, examples, schema = dataset.whole(recipe)
+        del dataset, draft  # the tokens and counts need not stay in memory beside the solver
         linear, report = fit_linear(examples, schema, replace(settings, prior_variance=variance), link, watch)
+    choices: dict[str, str | float] = {}
+    if encoder.recipe and settings.chooses_recipe:
+        choices["features"] = str(recipe)
+    if settings.tuned:
+        choices["prior_variance"] = variance
     report = replace(report, choices=choices)
-    return Classifier(encoder, classes, linear, settings, float(variance), report, totals, held_out)
+    return Classifier(
+        encoder, classes, linear, settings, variance, report, totals, held_out, decision=decision
+    )
+
+
+def _classes(
+    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Array, Blocks[Array], Floats, Floats]:
+    """The classes; each row's class number; each class's weight, and the factor for its rows' weights."""
+    classes = labelling.sorted_classes(labels.gather(labelling.distinct_labels))
+    if not len(classes):
+        raise ValueError("There are no rows to train on.")
+    numbers = labels.map(labelling.class_numbers, classes)
+    totals = numbers.zip(row_weights).sum(_class_totals, len(classes))
+    factors = labelling.class_factors(settings.class_weight, classes, totals)
+    labelling.require_two_classes(classes, totals * factors)
+    return classes, numbers, totals, factors
+
+
+def _label_sets(
+    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Array, Blocks[Array], Floats, Floats]:
+    """As `_classes`, with rows × classes of booleans for the numbers."""
+    if settings.class_weight is not None:
+        raise ValueError("class_weight needs one label for each row, and these rows have lists of labels.")
+    classes = labelling.sorted_classes(labels.gather(label_sets.labels_in))
+    members = labels.map(_members, classes)
+    totals = members.zip(row_weights).sum(_class_totals, len(classes))
+    if not totals.any():
+        raise ValueError("There is nothing to learn: no row with a positive weight has a label.")
+    return classes, members, totals, np.ones(len(classes))
+
+
+def _members(labels: Array, classes: Array) -> Array:
+    return label_sets.memberships(labels, classes)[:, :-1]
 
 
 def _class_totals(block: tuple[Array, Floats], n_classes: int) -> Floats:
-    return np.bincount(*block, n_classes).astype(np.float64)
+    labels, row_weights = block
+    totals = row_weights @ labels if labels.ndim == 2 else np.bincount(labels, row_weights, n_classes)
+    return np.asarray(totals, np.float64)
 
 
-def _examples(
-    block: tuple[Matrix, tuple[Array, Floats]], factors: Floats, name_input: InputNamer
-) -> Examples:
-    matrix, (numbers, row_weights) = block
-    check_matrix(matrix, name_input)
-    return Examples(matrix, numbers, row_weights * factors[numbers])
+def _all_labelled(block: tuple[Array, Floats]) -> bool:
+    members, row_weights = block
+    return bool(members[row_weights > 0].any(axis=1).all())
 
 
-def _standardized(encoder: Encoder, settings: Settings) -> Array | None:
-    """The inputs whose prior is in units of their spread. Asked for outright, it is all if none is dense."""
-    automatic = isinstance(settings.standardize, str)
-    if not (settings.tuned if automatic else settings.standardize):
-        return None
-    numeric = np.flatnonzero(encoder.numeric)
-    return numeric if automatic or len(numeric) else np.arange(encoder.n_inputs)
+def _decision(
+    dataset: Dataset, recipe: Recipe, variance: float, totals: Floats, indicator: bool
+) -> tuple[Decision, dict[str, float]]:
+    def fit(fold: Fold) -> tuple[Any, Linear]:
+        return fold.held_out, rough_fit(fold, dataset.settings, "independent", variance)
 
-
-class _ClassNamer:
-    def __init__(self, classes: Array) -> None:
-        self.classes = classes
-
-    def __call__(self, number: int) -> str:
-        return f'"{self.classes[number]}"'
+    at_least_one = all(dataset.labels.zip(dataset.row_weights).gather(_all_labelled))
+    return best_rule(
+        candidate_rules(totals, at_least_one, indicator), parallel_map(fit, dataset.folds(recipe))
+    )

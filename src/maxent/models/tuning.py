@@ -1,4 +1,4 @@
-"""Choose the prior variance by cross-validation, along a warm-started path."""
+"""Cross-validation along a warm-started path of prior variances."""
 
 import math
 from collections.abc import Sequence
@@ -10,17 +10,15 @@ import numpy as np
 from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import Blocks
 from maxent.core.examples import Examples
-from maxent.core.threads import parallel_map, serial_blas
+from maxent.core.threads import parallel_map
 from maxent.models.fitting import Watcher, contribution, joined, parts_of, task_for
 from maxent.models.linear import Linear, Link
 from maxent.models.settings import Settings
-from maxent.models.task import Schema
+from maxent.models.task import Schema, Task
 from maxent.solvers.base import Iterate
 from maxent.solvers.driver import approach
 
 N_FOLDS = 5
-_ENOUGH_HELD_OUT = 4000
-"""Folds beyond those that hold this many rows are not fitted."""
 _STEP = 4.0
 _MOST_STEPS = 12
 _SEARCH_TOL = 3e-3
@@ -29,14 +27,17 @@ _SEARCH_TOL = 3e-3
 class Fold(NamedTuple):
     training: Blocks[Examples]
     held_out: Blocks[Examples]
+    schema: Schema
 
 
 class Score(NamedTuple):
-    """Means over the held-out rows."""
+    """Means over the held-out rows. They are NaN if there are too few rows to hold any out."""
 
     variance: float
     log_loss: float
     accuracy: float
+    attainable_loss: float
+    """The log loss with all scores scaled by the best factor: about what the best variance would give."""
 
 
 def fold_numbers(examples: Examples, seed: int) -> Array:
@@ -49,40 +50,39 @@ def fold_numbers(examples: Examples, seed: int) -> Array:
     return numbers
 
 
-def _part(examples: Examples, seed: int, fold: int, held_out: bool) -> Examples:
-    return examples.take(np.flatnonzero((fold_numbers(examples, seed) == fold) == held_out))
+def _approach(
+    task: Task, variance: float, previous: Iterate | None, link: Link
+) -> tuple[Linear, Iterate | None]:
+    if not task.solvable:
+        return contribution(task.linear(None), link), None
+    iterate = approach(task.problem(variance), previous, tol=_SEARCH_TOL, seed=task.settings.seed)
+    return contribution(task.linear(iterate.weights), link), iterate
 
 
-def _n_rows(examples: Examples) -> int:
-    return int(np.count_nonzero(examples.counts))
+def rough_fit(fold: Fold, settings: Settings, link: Link, variance: float) -> Linear:
+    """One fit to a fold, which holds only one label's problem at a time."""
 
+    def fit(part: int) -> Linear:
+        task = task_for(part, fold.training, fold.schema, replace(settings, solver="auto"), link)
+        return _approach(task, variance, None, link)[0]
 
-def make_folds(examples: Blocks[Examples], seed: int) -> list[Fold]:
-    wanted = math.ceil(_ENOUGH_HELD_OUT * N_FOLDS / examples.sum(_n_rows))
-    return [
-        Fold(examples.map(_part, seed, fold, False), examples.map(_part, seed, fold, True))
-        for fold in range(min(max(wanted, 2), N_FOLDS))
-    ]
+    return joined(parallel_map(fit, parts_of(fold.schema, link)), link, settings)
 
 
 class _Path:
     """One fold's fits. Each starts from the one before."""
 
-    def __init__(self, fold: Fold, schema: Schema, settings: Settings, link: Link) -> None:
-        self.held_out, self.settings, self.link = fold.held_out, settings, link
+    def __init__(self, fold: Fold, settings: Settings, link: Link) -> None:
+        self.held_out, self.settings, self.link = fold.held_out, replace(settings, solver="auto"), link
         self.tasks = [
-            task_for(part, fold.training, schema, settings, link) for part in parts_of(schema, link)
+            task_for(part, fold.training, fold.schema, self.settings, link)
+            for part in parts_of(fold.schema, link)
         ]
         self.latest: list[Iterate | None] = [None] * len(self.tasks)
 
     def _fit(self, part: int, variance: float) -> Linear:
-        task, weights = self.tasks[part], None
-        if task.solvable:
-            iterate = approach(
-                task.problem(variance), self.latest[part], tol=_SEARCH_TOL, seed=self.settings.seed
-            )
-            self.latest[part], weights = iterate, iterate.weights
-        return contribution(task.linear(weights), self.link)
+        linear, self.latest[part] = _approach(self.tasks[part], variance, self.latest[part], self.link)
+        return linear
 
     def sums(self, variance: float) -> Floats:
         fits = parallel_map(self._fit, range(len(self.tasks)), variance)
@@ -90,56 +90,77 @@ class _Path:
 
 
 def _held_out_sums(examples: Examples, linear: Linear) -> Floats:
-    """Weight, loss and hits. A class that the fold never saw says nothing about the variance."""
+    """The weight scored; the loss, with its two derivatives by a factor on the scores; all weight; hits.
+
+    A class that the fold never saw says nothing about the variance, and is not scored.
+    """
     matrix, labels, counts = examples
     known = np.isfinite(linear.intercept)
     if linear.link == "independent":
-        margins = np.where(labels, 1.0, -1.0)[:, known] * linear.scores(matrix)[:, known]
-        losses, hits = np.logaddexp(0.0, -margins).sum(axis=1), (margins > 0).all(axis=1)
-        return np.array([counts.sum(), counts @ losses, counts.sum(), counts @ hits])
-    log_p, scored = linear.log_probabilities(matrix), counts * known[labels] * (known.sum() > 1)
-    losses = np.where(scored > 0, -log_p[np.arange(len(labels)), labels], 0.0)
-    return np.array([scored.sum(), scored @ losses, counts.sum(), counts @ (log_p.argmax(axis=1) == labels)])
+        margins = (np.where(labels, 1.0, -1.0) * linear.scores(matrix))[:, known]
+        losses = np.logaddexp(0.0, -margins)
+        right = np.exp(-losses)
+        terms = losses, (right - 1) * margins, right * (1 - right) * margins**2
+        scored, hits, parts = counts * known.any(), (margins > 0).all(axis=1), np.sum(terms, axis=2)
+    else:
+        log_p = linear.log_probabilities(matrix)
+        scored, hits = counts * known[labels] * (known.sum() > 1), log_p.argmax(axis=1) == labels
+        log_p[:, ~known] = 0.0
+        weighted, own = np.exp(log_p) * log_p, log_p[np.arange(len(labels)), labels]
+        mean = weighted.sum(axis=1)
+        parts = np.array([-own, mean - own, np.einsum("ik,ik->i", weighted, log_p) - mean**2])
+    return np.array([scored.sum(), *(parts @ scored), counts.sum(), counts @ hits])
 
 
-def search(
-    folds: Sequence[Fold], schema: Schema, settings: Settings, link: Link, watch: Watcher | None = None
-) -> Score:
-    """The variance with the least held-out log loss. The path widens while the best is at its edge."""
-    settings = replace(settings, solver="auto")
-    with serial_blas:
-        paths = parallel_map(_Path, folds, schema, settings, link)
+class Validation:
+    """Held-out scores of one encoding of the rows, at any variance."""
 
-        def score(variance: float) -> Score:
-            if watch:
-                watch(f"cross-validating prior variance {variance:.3g}")
-            scored, loss, total, hits = np.sum(parallel_map(_Path.sums, paths, variance), axis=0).tolist()
-            return Score(variance, loss / scored if scored else math.nan, hits / total if total else math.nan)
+    def __init__(self, folds: Sequence[Fold], settings: Settings, link: Link, watch: Watcher | None) -> None:
+        self.paths, self.watch = parallel_map(_Path, folds, settings, link), watch
+        self._scores: dict[float, Score] = {}
 
-        scores = [score(_STEP * paths[0].tasks[0].natural_variance())]
-        if math.isnan(scores[0].log_loss):  # too few rows to hold any out
-            return scores[0]
+    def first_variance(self) -> float:
+        return _STEP * self.paths[0].tasks[0].natural_variance()
+
+    def score(self, variance: float) -> Score:
+        if variance not in self._scores:
+            if self.watch:
+                self.watch(f"prior variance {variance:.3g}")
+            sums = np.sum(parallel_map(_Path.sums, self.paths, variance), axis=0).tolist()
+            scored, loss, slope, curvature, total, hits = sums
+            # One Newton step on the factor, which is trusted only so far.
+            step = min(max(-slope / curvature, -0.5), 1.0) if curvature > 0 else 0.0
+            attainable = loss + step * slope + step**2 * curvature / 2
+            scored, total = scored or math.nan, total or math.nan
+            self._scores[variance] = Score(variance, loss / scored, hits / total, attainable / scored)
+        return self._scores[variance]
+
+    def search(self, start: float) -> list[Score]:
+        """Scores by falling variance, on a path that widens while the least log loss is at its edge."""
+        scores = [self.score(start)]
+        if math.isnan(scores[0].log_loss):
+            return scores
         negligible = 1e-3 * scores[0].log_loss + 1e-5
         for factor in (_STEP, 1 / _STEP):
+            scores.reverse()
             for _ in range(_MOST_STEPS):
-                if min(scores, key=_loss) is not scores[-1]:
+                if best_of(scores) is not scores[-1]:
                     break
-                scores.append(score(scores[-1].variance * factor))
+                scores.append(self.score(scores[-1].variance * factor))
                 if scores[-2].log_loss - scores[-1].log_loss < negligible:
                     break
-            scores.reverse()
-    return _between(scores)
+        return scores
 
 
-def _loss(score: Score) -> float:
-    return score.log_loss
+def best_of(scores: list[Score]) -> Score:
+    return min(scores, key=lambda score: score.log_loss)
 
 
-def _between(scores: list[Score]) -> Score:
-    """The best score, with its variance moved to the vertex of a parabola through its neighbours."""
-    at = scores.index(best := min(scores, key=_loss))
+def refined(scores: list[Score]) -> Score:
+    """The best score of a search, with its variance at the vertex of a parabola through its neighbours."""
+    at = scores.index(best := best_of(scores))
     if not 0 < at < len(scores) - 1:
         return best
-    before, after = scores[at - 1].log_loss - best.log_loss, scores[at + 1].log_loss - best.log_loss
-    offset = (before - after) / (2 * (before + after)) if before + after else 0.0
+    above, below = scores[at - 1].log_loss - best.log_loss, scores[at + 1].log_loss - best.log_loss
+    offset = (below - above) / (2 * (above + below)) if above + below else 0.0
     return best._replace(variance=float(f"{best.variance * _STEP**offset:.3g}"))

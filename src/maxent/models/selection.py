@@ -1,0 +1,93 @@
+"""Choose whatever is "auto", the text recipe and the prior variance, from the training rows alone."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent.core.arrays import Array, Floats
+from maxent.core.examples import Examples
+from maxent.features import Recipe
+from maxent.models.dataset import Dataset
+from maxent.models.fitting import Watcher
+from maxent.models.linear import Link
+from maxent.models.tuning import Fold, Score, Validation, best_of, refined
+
+_FEWEST_ROWS = 50
+"""With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
+_LONG_TEXT = 300
+"""Mean characters, past which the opening differs from the whole, and character n-grams cost too much."""
+_WORTHWHILE = 0.01
+"""The share of the held-out loss that a change of recipe must save."""
+_SAMPLED_LABELS = 8
+
+
+class Selection(NamedTuple):
+    recipe: Recipe
+    variance: float
+    score: Score | None
+
+
+def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:
+    """Start from a plain recipe at its best variance, and keep each change to it that lowers the loss."""
+    settings = dataset.settings
+    recipe, changes = _plan(dataset)
+    if not settings.tuned and not changes:
+        return Selection(recipe, float(settings.prior_variance), None)
+
+    def validate(recipe: Recipe) -> Validation:
+        def show(text: str) -> None:
+            assert watch is not None
+            watch(f"cross-validating {f'{recipe}, ' if dataset.draft.has_text else ''}{text}")
+
+        folds = dataset.folds(recipe)
+        if link == "independent":
+            folds = [_with_labels(fold, _sample_labels(class_totals)) for fold in folds]
+        return Validation(folds, settings, link, show if watch else None)
+
+    def loss(validation: Validation) -> float:
+        score = validation.score(variance)
+        return score.attainable_loss if settings.tuned else score.log_loss
+
+    chosen = validate(recipe)
+    variance = chosen.first_variance() if settings.tuned else float(settings.prior_variance)
+    if settings.tuned and changes:  # where the plain recipe learns nothing, a richer one still may
+        variance = max(variance, best_of(chosen.search(variance)).variance)
+    for change in changes:
+        rival = validate(candidate := recipe.changed(change))
+        if loss(rival) < (1 - _WORTHWHILE) * loss(chosen):
+            recipe, chosen = candidate, rival
+        del rival
+    score = refined(chosen.search(variance)) if settings.tuned else chosen.score(variance)
+    return Selection(recipe, score.variance, score)
+
+
+def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
+    """The first recipe, and the families and weightings to try in turn."""
+    if not dataset.settings.chooses_recipe:
+        return Recipe.parse(dataset.settings.features or "words"), []
+    if not dataset.draft.has_text or dataset.n_rows < _FEWEST_ROWS:
+        return Recipe(), []
+    if dataset.draft.text_length > _LONG_TEXT:
+        return Recipe.parse("words+opening:entropy"), ["bigrams", "stems", "tfidf"]
+    return Recipe.parse("words:entropy"), ["bigrams", "stems", "tfidf", "characters"]
+
+
+def _sample_labels(class_totals: Floats) -> Array:
+    """A few labels to stand for all, since each is a fit of its own. Common ones hold most of the loss."""
+    if len(class_totals) <= _SAMPLED_LABELS:
+        return np.arange(len(class_totals))
+    order = np.argsort(-class_totals, kind="stable")
+    mass = np.cumsum(np.sqrt(class_totals[order]))
+    return np.unique(
+        order[mass.searchsorted((np.arange(_SAMPLED_LABELS) + 0.5) / _SAMPLED_LABELS * mass[-1])]
+    )
+
+
+def _with_labels(fold: Fold, labels: Array) -> Fold:
+    training, held_out = (part.map(_only, labels, light=True) for part in (fold.training, fold.held_out))
+    return Fold(training, held_out, replace(fold.schema, n_classes=len(labels)))
+
+
+def _only(examples: Examples, labels: Array) -> Examples:
+    return examples._replace(labels=examples.labels[:, labels])
