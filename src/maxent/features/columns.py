@@ -85,13 +85,13 @@ class NumberColumn(Column):
     """Values of a numeric type."""
 
     def __init__(self, name: str, values: Any) -> None:
-        self.name, self._values = name, np.asarray(values)
+        self.name, self.values = name, np.asarray(values)
 
     def cells(self) -> list[str]:
-        return [_cell(value) for value in self._values.tolist()]
+        return [_cell(value) for value in self.values.tolist()]
 
     def parsed(self) -> tuple[Floats, list[int]]:
-        return self._values.astype(np.float64, copy=False), []
+        return self.values.astype(np.float64, copy=False), []
 
     def numbers(self) -> Floats:
         self._refuse(np.isnan(self.parsed()[0]), "is NaN. Fill in the missing values, or drop those rows.")
