@@ -15,3 +15,14 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         return f"Row {self.row}: {self.problem}"
+
+
+class InfeasibleError(ValueError):
+    """No distribution meets the `constraints`, of which none can be spared."""
+
+    def __init__(self, message: str, constraints: list[str]) -> None:
+        super().__init__(message, constraints)
+        self.constraints = constraints
+
+    def __str__(self) -> str:
+        return str(self.args[0])
