@@ -6,13 +6,13 @@ Every sum over the data that a solver needs is written here, once, in terms of i
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maxent.core.arrays import Array, Floats, Sparse
-from maxent.core.blocks import Blocks
+from maxent.core.blocks import Blocks, add
 from maxent.core.cells import EXCLUDED, centre, scale, softmax
 from maxent.core.lanes import aligned_zeros
 from maxent.core.threads import checkpoint
@@ -85,7 +85,7 @@ class Piece(ABC):
 
     @abstractmethod
     def hessian(self, p: Floats) -> Floats:
-        """Σ_i c_i Cov_p f(i, ·), in the order of the weights."""
+        """Σ_i c_i Cov_p f(i, ·), in the order of the weights unless its design rearranges it."""
 
     @abstractmethod
     def matrix(self) -> Sparse:
@@ -159,11 +159,8 @@ def _steepest_fall(block: Fitted, direction: Floats) -> float:
     return max((-change.min(where=p > 1e-30, initial=0.0) for _, p, change in changes), default=0.0)
 
 
-def _hessian(block: Fitted, size: int) -> Floats:
-    hessian = np.zeros((size, size))
-    for piece, p in block:
-        hessian += piece.hessian(p)
-    return hessian
+def _hessian(block: Fitted) -> Any:
+    return reduce(add, (piece.hessian(p) for piece, p in block), 0.0)
 
 
 def _score_range(pieces: list[Piece], table: Floats) -> tuple[float, float]:
@@ -204,7 +201,8 @@ class Design:
         return self.layout.collect(fitted.sum(_hessian_product, self.layout.spread(direction)))
 
     def hessian(self, fitted: Blocks[Fitted]) -> Floats:
-        return fitted.sum(_hessian, self.size)
+        hessian: Floats = fitted.sum(_hessian)
+        return hessian
 
     def hessian_cost(self) -> float:
         """Roughly the multiplications needed to form and factorise the Hessian."""

@@ -11,7 +11,7 @@ from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import Blocks, LocalBlocks
 from maxent.core.design import Design, Fitted, Piece, block_count
 from maxent.core.examples import Examples
-from maxent.core.label_pieces import LabelPiece, cut_pieces
+from maxent.core.label_pieces import LabelPiece, cut_pieces, upper_triangle
 from maxent.core.lanes import aligned_zeros
 from maxent.core.linalg import Operator
 from maxent.core.pairs import AllPairs, Pairs
@@ -47,10 +47,30 @@ class LabelDesign(Design):
     def observed(self) -> Floats:
         return self.layout.collect(self.blocks.sum(_observed, self.layout.table_size))
 
-    def hessian_cost(self) -> float:
+    def hessian(self, fitted: Blocks[Fitted]) -> Floats:
+        # The block for classes k != l is -Σ c p_k p_l x xᵀ. A class's blocks sum to zero, which gives the
+        # one on the diagonal without the cancellation in p - p².
+        n_classes = self.layout.n_classes
+        between = super().hessian(fitted)
+        first, second = upper_triangle(n_classes, 1)
+        blocks = np.zeros((n_classes, n_classes, between.shape[1]))
+        blocks[first, second] = blocks[second, first] = -between
+        blocks.reshape(n_classes**2, -1)[:: n_classes + 1] = -blocks.sum(axis=1)
+        return blocks.take(self._hessian_places)
+
+    @cached_property
+    def _hessian_places(self) -> Array:
         layout = self.layout
-        side = (layout.n_inputs + 1) * (layout.n_classes if layout.n_classes > 2 else 1)
-        return self.n_rows * side**2 / 2 + self.size**3 / 3
+        n_columns, (inputs, classes) = layout.n_inputs + bool(layout.n_intercepts), layout.pairs
+        rows, columns = upper_triangle(n_columns, 0)
+        places = np.empty((n_columns, n_columns), np.intp)
+        places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+        return np.add.outer(classes * layout.n_classes, classes) * len(rows) + places[inputs][:, inputs]
+
+    def hessian_cost(self) -> float:
+        n_classes = self.layout.n_classes
+        products = (self.layout.n_inputs + 1) ** 2 / 2 * n_classes * (n_classes - 1) / 2
+        return (self.n_rows + 100) * products + self.size**3 / 3
 
     def without_redundancy(self, direction: Floats) -> Floats:
         """Adding a number to an input's weight in every class changes nothing; the optimum adds none."""

@@ -9,6 +9,8 @@ from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.blocks import even_slices
 from maxent.core.design import PIECE_CELLS, Piece
 from maxent.core.examples import Examples
+from maxent.core.jit import kernel
+from maxent.core.lanes import LANES, load, store
 from maxent.core.pairs import Pairs
 from maxent.core.sparse_rows import SparseRows, gather, scatter
 
@@ -52,30 +54,39 @@ class LabelPiece(Piece):
         return scipy.sparse.hstack(parts, format="csr")
 
     def hessian(self, p: Floats) -> Floats:
-        # Classes k != l give -Σ c p_k p_l x xᵀ. The blocks of a class sum to zero, which yields the
-        # diagonal ones without the cancellation in p - p².
-        x, n_classes = self.with_ones(), self.layout.n_classes
-        p = p.reshape(-1, self.width)[:, :n_classes]
-        n_columns = x.shape[1]
-        if n_classes == 2:
-            x *= np.sqrt(self.counts * p[:, 0] * p[:, 1])[:, None]
-            blocks = np.empty((n_columns, 2, n_columns, 2))
-            blocks[:, 0, :, 0] = blocks[:, 1, :, 1] = gram = x.T @ x
-            blocks[:, 0, :, 1] = blocks[:, 1, :, 0] = -gram
-        else:
-            x *= np.sqrt(self.counts)[:, None]
-            products = np.einsum("ij,ik->ijk", x, p).reshape(len(x), -1)
-            blocks = (products.T @ products).reshape(n_columns, n_classes, n_columns, n_classes)
-            np.negative(blocks, out=blocks)
-            own = np.einsum("jklk->jkl", blocks)  # a view
-            own[:] = 0.0
-            own -= blocks.sum(axis=3)
-        hessian: Floats = blocks.reshape(n_columns * n_classes, -1)
-        if len(hessian) == self.layout.size:
-            return hessian
-        inputs, classes = self.layout.pairs
-        present = inputs * n_classes + classes
-        return hessian[np.ix_(present, present)]
+        """Σ c p_k p_l x xᵀ for classes k < l, a row for each pair, with the upper triangle of x xᵀ."""
+        x, (first, second) = self.with_ones(), upper_triangle(self.layout.n_classes, 1)
+        p = p.reshape(-1, self.width)
+        if len(first) > 6:
+            products = _products(p, self.layout.n_classes, 1, self.counts)
+            return products.T @ _products(x, x.shape[1], 0, np.ones(len(x)))
+        scaled = (x * root[:, None] for root in np.sqrt(self.counts * p.T[first] * p.T[second]))
+        return np.array([(rows.T @ rows)[upper_triangle(x.shape[1], 0)] for rows in scaled])
+
+
+@lru_cache(maxsize=16)
+def upper_triangle(size: int, offset: int) -> tuple[Array, Array]:
+    rows, columns = np.triu_indices(size, offset)
+    return rows, columns
+
+
+def _products(rows: Floats, size: int, offset: int, factors: Floats) -> Floats:
+    """Each row's `upper_triangle` of products among its first `size` values, times its factor."""
+    n_products = len(upper_triangle(size, offset)[0])
+    out = np.empty(len(rows) * n_products + LANES)
+    _fill_products(np.append(rows, np.zeros(LANES)), rows.shape[1], size, offset, factors, out)
+    return out[:-LANES].reshape(len(rows), n_products)
+
+
+@kernel
+def _fill_products(rows: Floats, width: int, size: int, offset: int, factors: Floats, out: Floats) -> None:
+    at = 0
+    for i in range(len(factors)):
+        for j in range(size):
+            factor, length = factors[i] * rows[i * width + j], size - j - offset
+            for k in range(0, length, LANES):  # what runs over is overwritten by the next j
+                store(out, at + k, factor * load(rows, i * width + j + offset + k))
+            at += length
 
 
 class DensePiece(LabelPiece):

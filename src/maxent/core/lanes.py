@@ -31,15 +31,17 @@ def aligned_zeros(length: int, dtype: Any = np.float64) -> Array:
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+        super().__init__(
+            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
+        )
 
 
 def _constant(kind: Any, value: float) -> Any:
@@ -47,7 +49,9 @@ def _constant(kind: Any, value: float) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
+    return builder.shuffle_vector(
+        vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+    )
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
@@ -55,7 +59,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) 
         return value
     empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, kind, lanes.dtype), ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * LANES)
+    return _shuffle(builder, first, [0] * lanes.count)
 
 
 def _signature(*kinds: Any) -> Any:
@@ -89,34 +93,40 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 _define_operator(operator.iadd, "fadd")
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, checked: bool = True) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: _Lanes | None) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     at = context.cast(builder, values[1], signature.args[1], types.intp)
-    if checked and context.enable_boundscheck:
-        for index in (at, builder.add(at, at.type(LANES - 1))):
+    if lanes and context.enable_boundscheck:
+        for index in (at, builder.add(at, at.type(lanes.count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
-    lanes = context.get_value_type(_Lanes(signature.args[0].dtype)) if checked else ir.IntType(8)
-    return builder.bitcast(builder.gep(array.data, [at]), lanes.as_pointer())
+    target = context.get_value_type(lanes) if lanes else ir.IntType(8)
+    return builder.bitcast(builder.gep(array.data, [at]), target.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature, values, signature.return_type), align=4)
 
 
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """`array[at : at + LANES]` of a flat, contiguous array."""
+    return _Lanes(array.dtype)(array, at), _load
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
 
-    return _Lanes(array.dtype)(array, at), generate
+@intrinsic
+def load_pair(_: Any, array: Any, at: Any) -> Any:
+    """`array[at : at + 2]`, as two lanes that take arithmetic and `store`."""
+    return _Lanes(array.dtype, 2)(array, at), _load
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """`array[at : at + LANES] = lanes`."""
+    """Write lanes to `array`, from `at` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, signature, values, lanes), align=4)
 
-    return types.void(array, at, _Lanes(array.dtype)), generate
+    return types.void(array, at, _Lanes(array.dtype, lanes.count)), generate
 
 
 @intrinsic
@@ -124,7 +134,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start fetching `array[at]` into the cache. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, word = _address(context, builder, signature, values, checked=False), ir.IntType(32)
+        address, word = _address(context, builder, signature, values, None), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(3), word(1)])  # read, keep near, data

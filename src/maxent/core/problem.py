@@ -41,7 +41,12 @@ class Problem:
     @cached_property
     def small(self) -> bool:
         """Whether forming and factorising the Hessian is nearly free, or costs only a few passes."""
-        return self.design.hessian_cost() <= _CHEAP_HESSIAN + 40 * self.design.work
+        return self.design.hessian_cost() <= _CHEAP_HESSIAN + 25 * self.design.work
+
+    @cached_property
+    def passes_per_hessian(self) -> float:
+        """What forming and factorising the Hessian costs. Dense products run far faster than a pass does."""
+        return self.design.hessian_cost() / (10 * self.design.work) if self.design.size <= 4000 else np.inf
 
     @cached_property
     def log_observed(self) -> Floats:
@@ -119,9 +124,11 @@ class Point:
             return lambda vector: np.where(held, 0.0, solve(np.where(held, 0.0, vector)))
         return lambda vector: design.without_redundancy(solve(vector))
 
-    def preconditioner(self) -> Operator:
+    def preconditioner(self, *, exact: bool = False) -> Operator:
         """An approximate inverse of the Hessian. It does not keep this point alive."""
         design, prior = self.problem.design, self.problem.prior
+        if exact and self.held is None:
+            return factorise(self.hessian)
         if whitener := design.whitener(self.fitted, prior.precision):
             return whitener
         # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.

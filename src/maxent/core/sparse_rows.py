@@ -5,13 +5,13 @@ weights of the rare inputs, which are listed class by class. With all pairs ever
 `width` is 2, or a multiple of `LANES`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.jit import inline, kernel
-from maxent.core.lanes import LANES, filled, load, prefetch, store
+from maxent.core.lanes import LANES, filled, load, load_pair, prefetch, store
 
 _NONE = np.zeros(0, np.uint32)
 
@@ -54,17 +54,25 @@ def _look_ahead(rows: SparseRows, entry: int, table: Array, width: int, panel: i
 
 
 @inline
+def _term(rows: SparseRows, entry: int, table: Array) -> Any:
+    return rows.values[np.uint64(entry)] * load_pair(table, 2 * rows.indices[np.uint64(entry)] + 2)
+
+
+@inline
 def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, at: int) -> None:
     """`out[at : at + width] = intercepts + x_i · W`."""
     indices, values = rows.indices, rows.values
     if width == 2:
-        first, second = table[0], table[1]
-        for entry in range(rows.starts[i], rows.middle[i]):
-            row = np.uint64(2 * indices[entry] + 2)
-            value = table.dtype.type(values[entry])
-            first += value * table[row]
-            second += value * table[row + np.uint64(1)]
-        out[np.uint64(at)], out[np.uint64(at + 1)] = first, second
+        entry, stop = np.int64(rows.starts[i]), np.int64(rows.middle[i])
+        sums = load_pair(table, 0)
+        while entry + 4 <= stop:  # four terms at a time, so that additions need not wait for each other
+            near = _term(rows, entry, table) + _term(rows, entry + 1, table)
+            sums += near + (_term(rows, entry + 2, table) + _term(rows, entry + 3, table))
+            entry += 4
+        while entry < stop:
+            sums += _term(rows, entry, table)
+            entry += 1
+        store(out, at, sums)
     else:
         for panel in range(0, width, 4 * LANES):  # four registers of sums at a time
             left = width - panel
@@ -95,12 +103,12 @@ def scatter_row(
     """`W += x_i ⊗ cells[at : at + width]`, or the same with x_i squared. The intercepts are left alone."""
     indices, values = rows.indices, rows.values
     if width == 2:
-        first, second = cells[np.uint64(at)], cells[np.uint64(at + 1)]
+        pair = load_pair(cells, at)
         for entry in range(rows.starts[i], rows.middle[i]):
-            row = np.uint64(2 * indices[entry] + 2)
-            value = table.dtype.type(values[entry] ** 2 if square else values[entry])
-            pair = table[row] + value * first, table[row + np.uint64(1)] + value * second
-            table[row], table[row + np.uint64(1)] = pair
+            base = 2 * indices[entry] + 2
+            store(
+                table, base, load_pair(table, base) + pair * (values[entry] ** 2 if square else values[entry])
+            )
     else:
         for panel in range(0, width, 4 * LANES):
             left, last = width - panel, at + width - LANES

@@ -79,6 +79,7 @@ class _Ascent:
         )  # fmt: skip
         self.costs = (rows.stops - rows.starts).astype(np.int32) + _ROW_COST
         self.gaps = np.empty(n_rows)
+        self.blank = False
         self._begin(start.previous)
 
     def _begin(self, previous: Any) -> None:
@@ -94,6 +95,7 @@ class _Ascent:
             np.multiply(earlier.state.p, ratio, out=state.p)
             p[rows, state.labels] += 1 - ratio
         else:
+            self.blank = True
             p[rows, state.labels] = 1.0
             state.table[: self.layout.n_intercepts] = np.log(self.class_totals / self.class_totals.mean())[
                 : self.layout.n_intercepts
@@ -109,6 +111,10 @@ class _Ascent:
     def _measure_rows(self, rows: slice) -> Floats:
         state, scratch = self.state, self._scratch()
         span = state.span
+        if self.blank:  # W is zero, so the entries need not be read
+            state = state._replace(
+                rows=state.rows._replace(middle=state.rows.starts, stops=state.rows.starts)
+            )
         scratch[span : 2 * span] = scratch[:span]
         scratch[span : span + state.width] = state.table[: state.width]
         sums = measure(state, rows.start, rows.stop, scratch, self.gaps)
@@ -141,7 +147,7 @@ class _Ascent:
         state, scratch, gaps = self.state, self._scratch(), self.gaps
         n_intercepts, whole = self.layout.n_intercepts, int(self.costs.sum())
         state.table[:n_intercepts] += (state.stiffness * state.imbalance)[:n_intercepts]
-        density = gaps.sum() / whole
+        density, self.blank = gaps.sum() / whole, False
         order = np.flatnonzero(gaps >= _SKIPPED * density * self.costs)
         random.shuffle(order)
         budget = _PASSES * max(whole, 10 * _CALL_COST)

@@ -6,7 +6,20 @@ import numpy as np
 
 from maxent.core.arrays import Array, Floats
 from maxent.core.jit import inline, kernel
-from maxent.core.lanes import LANES, exp, filled, largest, load, log, maximum, minimum, prefetch, store, total
+from maxent.core.lanes import (
+    LANES,
+    exp,
+    filled,
+    largest,
+    load,
+    load_pair,
+    log,
+    maximum,
+    minimum,
+    prefetch,
+    store,
+    total,
+)
 from maxent.core.sparse_rows import SparseRows, gather_row, scatter_row
 
 FLOOR = 1e-25
@@ -50,7 +63,7 @@ def _prefetch(state: State, order: Array, visit: int) -> None:
     prefetch(state.counts, i)
     prefetch(state.norms, i)
     i = order[min(visit + 3, last)]
-    for entry in range(rows.starts[i], min(rows.stops[i], rows.starts[i] + np.uint64(64)), 8):
+    for entry in range(rows.starts[i], min(rows.stops[i], rows.starts[i] + np.uint64(256)), 8):
         prefetch(rows.indices, entry)
         prefetch(rows.values, entry)
     for k in range(0, state.span, 16):
@@ -115,8 +128,7 @@ def sweep(state: State, order: Array, scratch: Array, gaps: Floats) -> None:
             store(scratch, r + k, moved * load(state.stiffness, k))
             store(state.imbalance, k, load(state.imbalance, k) + moved)
         if state.width == 2:
-            state.table[0] += scratch[r]
-            state.table[1] += scratch[r + 1]
+            store(state.table, 0, load_pair(state.table, 0) + load_pair(scratch, r))
         else:
             for k in range(0, span, LANES):
                 store(state.table, k, load(state.table, k) + load(scratch, r + k))
@@ -165,7 +177,11 @@ def measure(state: State, start: int, stop: int, scratch: Array, gaps: Floats) -
 @kernel
 def square_norms(rows: SparseRows, norms: Array) -> None:
     for i in range(len(norms)):
-        norm = 0.0
-        for entry in range(rows.starts[i], rows.stops[i]):
-            norm += rows.values[entry] ** 2
-        norms[i] = norm
+        entry, stop = np.int64(rows.starts[i]), np.int64(rows.stops[i])
+        squares = filled(rows.values, 0)
+        while entry + LANES <= stop:
+            squares += load(rows.values, entry) * load(rows.values, entry)
+            entry += LANES
+        norms[i] = total(squares)
+        for rest in range(entry, stop):
+            norms[i] += rows.values[rest] ** 2

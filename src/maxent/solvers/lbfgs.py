@@ -20,10 +20,13 @@ def lbfgs(problem: Problem, start: Start) -> Iterator[Point]:
     """The curvature of recent steps corrects a preconditioner, which is renewed now and then."""
     point = start.point(problem)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory(problem.design.size))
-    renewal = 0
+    renewal, rent = 0, max(problem.passes_per_hessian, 10)
     for iteration in count():
         yield point
-        if iteration == renewal:
+        if iteration >= rent:  # the passes made so far would have paid for the Hessian itself
+            precondition, rent, renewal = point.preconditioner(exact=True), 2 * iteration, -1
+            history.clear()
+        elif iteration == renewal:
             precondition = point.preconditioner()
             renewal += 1 + min(iteration // 2, 20)
         while True:

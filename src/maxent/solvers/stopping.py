@@ -118,13 +118,17 @@ class StoppingRule:
     def _estimate(self, point: Point, last: bool) -> Verdict:
         prior = self.problem.prior
         allowed = self.allowance(point.objective) + point.rounding
-        if len(self.runaways) and last:
-            return Verdict(point, point.objective, True, "unbounded", self.runaways)
-        gap, step = self._decrement(point, 1 if len(self.runaways) else 200)
-        if gap > allowed or not self._settled(point):
+        plain = len(self.runaways) > 0
+        if plain and last and not self.problem.small:
+            return Verdict(
+                point, point.objective, True, "unbounded", self.runaways
+            )  # no objective is negative
+        gap, step = self._decrement(point, 1 if plain else 200)
+        near = gap <= allowed and self._settled(point)
+        if plain and (near or last):
+            return Verdict(point, gap, False, "unbounded", self.runaways)
+        if not near:
             return Verdict(point, gap, False)
-        if len(self.runaways):
-            return Verdict(point, point.objective, True, "unbounded", self.runaways)
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
         if prior.proper or self.problem.design.steepest_fall(point.fitted, step) < 0.5:
