@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from maxent.core.errors import FitWarning as FitWarning
+    from maxent.core.errors import InfeasibleError as InfeasibleError
     from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
     from maxent.estimators.loading import load as load
     from maxent.estimators.text import TextClassifier as TextClassifier
+    from maxent.models.constraints.distribution import fit_distribution as fit_distribution
+    from maxent.models.constraints.reweighting import reweight as reweight
 
 _HOMES = {
     "FitWarning": "core.errors",
+    "InfeasibleError": "core.errors",
     "MaxEntClassifier": "estimators.classifier",
     "TextClassifier": "estimators.text",
+    "fit_distribution": "models.constraints.distribution",
     "load": "estimators.loading",
+    "reweight": "models.constraints.reweighting",
 }
 __all__ = list(_HOMES)
 
