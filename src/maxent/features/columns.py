@@ -38,6 +38,11 @@ class Column(ABC):
         self._refuse(np.isinf(values), "is infinite. Give it a finite value.")
         return values
 
+    def complete_numbers(self) -> Floats:
+        """Each value as a finite number, where none may be missing."""
+        self._refuse(np.isnan(values := self.numbers()), "has no number. Fill it in, or drop the row.")
+        return values
+
     def stray_word(self, row: int, remedy: str = "Correct it, or leave it empty.") -> RowError:
         return RowError(
             row, f'column "{self.name}" holds numbers, but this cell is {self.cells()[row]!r:.40}. {remedy}'

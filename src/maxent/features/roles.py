@@ -130,6 +130,11 @@ def role_of(name: str, profile: Profile, *, alone: bool) -> str:
     return "category"
 
 
+def role_in(column: Column, *, alone: bool) -> str:
+    """The role of a column that is all in one piece, and whose rows weigh the same."""
+    return role_of(column.name, Profile.of(column, np.ones(len(column.parsed()[0]))), alone=alone)
+
+
 def _are_strays(profile: Profile) -> bool:
     """Whether the words among a column's numbers look like mistakes, not like values such as "5+"."""
     spelt = TextColumn("", list(profile.sample.values())).parsed()[1]
