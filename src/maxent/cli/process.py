@@ -1,5 +1,7 @@
 """How a command ends: one line for an error, silence for a closed pipe, and at once for Ctrl-C."""
 
+import atexit
+import gc
 import os
 import re
 import signal
@@ -69,6 +71,9 @@ def _describe(error: Exception) -> str | None:
 
 def run(command: Callable[[], int | None]) -> int:
     """Run a command as the whole of the process's work, and return the exit status."""
+    # Imports and cells make many objects and no garbage. Searching them costs a fifth of a short run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings():
@@ -78,7 +83,9 @@ def run(command: Callable[[], int | None]) -> int:
             sys.stdout.flush()
         except KeyboardInterrupt:
             return 128 + signal.SIGINT
-        except BrokenPipeError:
+        except (BrokenPipeError, SystemExit) as error:  # Typer turns the one into the other
+            if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+                raise
             with suppress(OSError):  # or Python would try the pipe again as it exits
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141

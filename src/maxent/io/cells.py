@@ -3,9 +3,24 @@
 import datetime
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
 
-from maxent.io.rows import ListCell
+
+class ListCell(str):
+    """A cell that holds several values, such as a JSON list. As text, it is those values with spaces."""
+
+    items: list[str]
+    numeric: bool
+
+    def __new__(cls, items: Iterable[str], numeric: bool = False) -> Self:
+        items = list(items)
+        cell = super().__new__(cls, " ".join(items))
+        cell.items, cell.numeric = items, numeric
+        return cell
+
+    def __reduce__(self) -> tuple[type[Self], tuple[list[str], bool]]:
+        return type(self), (self.items, self.numeric)
 
 
 class Number(str):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from maxent.io.cells import ListCell
 from maxent.io.errors import FileError
-from maxent.io.rows import ListCell, Origin, Table
+from maxent.io.rows import Origin, Table
 from maxent.io.source import MAX_LINE, Source, split_lines
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")

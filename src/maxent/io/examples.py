@@ -6,12 +6,13 @@ from typing import Any, Self, TypeAlias
 
 from maxent.core.arrays import NamedMatrix
 from maxent.io import documents
+from maxent.io.cells import ListCell
 from maxent.io.errors import FileError, quoted
 from maxent.io.labels import LABEL_NAMES, Label, distinct, label_column, parse_labels, report_lookalikes
 from maxent.io.numbers import holds_numbers, with_decimal_points
 from maxent.io.options import DOCUMENTS, ReadOptions
 from maxent.io.reader import batches, settle
-from maxent.io.rows import ListCell, Origin, SparseRows, Table
+from maxent.io.rows import Origin, SparseRows, Table
 from maxent.io.source import FileName, Source
 
 Inputs: TypeAlias = dict[str, list[str]] | NamedMatrix
@@ -169,12 +170,16 @@ def _table_examples(
     roles = {documents.TEXT: "text"} if options.format in DOCUMENTS else {}
     roles |= {documents.FILE: "ignore"} if options.format == "folder" else {}
     roles |= {table.require(name, f"--{role}"): role for name, role in stated.items()}
-    label = table.require(label, "--label") if label else label_column(table, roles)
+    columns = {name: cells for name, cells in table.columns.items() if roles.get(name) != "ignore"}
+    inputs_named = [name for name in columns if name in roles]
+    label = (
+        table.require(label, "--label")
+        if label
+        else label_column(replace(table, columns=columns), inputs_named)
+    )
     if label in roles:
         raise FileError(file, f"{quoted(label)} is the label, so it cannot be given to --{roles[label]}.")
-    columns = {
-        name: cells for name, cells in table.columns.items() if name != label and roles.get(name) != "ignore"
-    }
+    del columns[label]
     if not columns:
         raise FileError(file, "there is no column beside the label to learn from.")
     firsts = {name: next(filter(None, cells), "") for name, cells in columns.items() if name not in roles}

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
+from maxent.io.cells import ListCell
 from maxent.io.errors import FileError, listed, warn
-from maxent.io.rows import ListCell, Table, name_key
+from maxent.io.rows import Table, name_key
 
 Label: TypeAlias = str | list[str]
 """One label, or all of a row's labels in multi-label data."""
@@ -27,7 +28,7 @@ def label_column(table: Table, taken: Collection[str] = ()) -> str:
         return named[0]
     if len(free) == 1 and taken:
         return free[0]
-    if len(free) == 2 and not named:
+    if len(free) == 2 and not named and not taken:
         short, long = sorted(free, key=lambda name: sum(map(len, table.columns[name])))
         if len(set(table.columns[short])) <= len(set(table.columns[long])):
             return short

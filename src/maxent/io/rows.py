@@ -3,27 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
 
 from maxent.core.arrays import NamedMatrix
 from maxent.core.errors import RowError
 from maxent.io.errors import FileError, listed, quoted
-
-
-class ListCell(str):
-    """A cell that holds several values, such as a JSON list. As text, it is those values with spaces."""
-
-    items: list[str]
-    numeric: bool
-
-    def __new__(cls, items: Iterable[str], numeric: bool = False) -> Self:
-        items = list(items)
-        cell = super().__new__(cls, " ".join(items))
-        cell.items, cell.numeric = items, numeric
-        return cell
-
-    def __reduce__(self) -> tuple[type[Self], tuple[list[str], bool]]:
-        return type(self), (self.items, self.numeric)
 
 
 @dataclass(frozen=True)

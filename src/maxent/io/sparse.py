@@ -9,9 +9,10 @@ import scipy.sparse
 
 from maxent.core.arrays import Array, NamedMatrix
 from maxent.core.strings import StringTable
+from maxent.io.cells import ListCell
 from maxent.io.errors import FileError, listed, quoted, warn
 from maxent.io.options import LabelPosition, ReadOptions
-from maxent.io.rows import ListCell, Origin, SparseRows
+from maxent.io.rows import Origin, SparseRows
 from maxent.io.scan import LABEL_FIRST, LABEL_LAST, NO_LABEL, BadToken, Scan, scan
 from maxent.io.source import Source, split_lines
 

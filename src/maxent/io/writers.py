@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from maxent.io.cells import ListCell
 from maxent.io.errors import FileError
-from maxent.io.rows import ListCell
 from maxent.io.source import STDIN, FileName
 
 # Control characters, and the marks that reorder or break a line.

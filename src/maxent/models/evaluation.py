@@ -8,11 +8,11 @@ import numpy as np
 
 from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import even_slices
-from maxent.core.errors import RowError
 from maxent.io.errors import listed
 from maxent.io.source import FileName
 from maxent.models.classifier import Classifier
-from maxent.models.labels import as_labels, class_numbers, distinct_labels
+from maxent.models.label_sets import as_targets, form_of_targets, labels_in, memberships
+from maxent.models.labels import class_numbers, distinct_labels
 
 N_BINS = 15
 _CELLS_AT_ONCE = 1 << 22
@@ -130,14 +130,20 @@ def evaluate(
         raise ValueError(f"precision must be above 0 and at most 1, as in 0.95, not {precision!r}.")
     if disagreements < 0:
         raise ValueError(f"disagreements must be 0 or more, not {disagreements!r}.")
-    matrix, names = model.encode(rows), model.classes.tolist()
-    n_rows = labels.shape[0] if hasattr(labels, "shape") else len(labels)
-    if matrix.shape[0] != n_rows:
+    matrix, labels = model.encode(rows), as_targets(labels)
+    if matrix.shape[0] != (n_rows := len(labels)):
         raise ValueError(f"There are {matrix.shape[0]:,} rows but {n_rows:,} labels.")
     if not n_rows:
         raise ValueError("There are no rows to evaluate.")
     multilabel = model.linear.link == "independent"
-    outcomes = (_multi_label if multilabel else _single_label)(model, matrix, labels, names, disagreements)
+    if not multilabel and form_of_targets(labels) != "single":
+        raise ValueError("The model gives one label to a row, but these rows have lists of labels.")
+    found = (labels_in if multilabel else distinct_labels)(labels)
+    classes, names = model.classes, model.classes.tolist()
+    if labels.ndim == 1 and (new := found[class_numbers(found, classes) < 0].tolist()):
+        names += new
+        classes = np.fromiter(names, object, len(names))
+    outcomes = (_multi_label if multilabel else _single_label)(model, matrix, labels, classes, disagreements)
 
     held, given, hits = outcomes.counts
     unseen = dict(zip(names[len(model.classes) :], held[len(model.classes) :].tolist(), strict=True))
@@ -203,23 +209,8 @@ def threshold(confidence: Floats, right: Array, wanted: float) -> Threshold | No
     return Threshold(cut, float(precisions[last]), (last + 1) / len(order))
 
 
-def _numbered(labels: Array, model: Classifier, names: list[Any]) -> Array:
-    """Each label's position in `names`, which grows by the labels that the model does not have."""
-    numbers = class_numbers(labels, model.classes)
-    if (new := numbers < 0).any():
-        distinct_labels(labels)  # refuses a missing label by its row
-        unseen = distinct_labels(labels[new])
-        numbers[new] = len(names) + class_numbers(labels[new], unseen)
-        names += unseen.tolist()
-    return numbers
-
-
-def _single_label(model: Classifier, matrix: Any, labels: Any, names: list[Any], limit: int) -> _Outcomes:
-    labels, n_classes = as_labels(labels), len(names)
-    if labels.dtype == object:
-        for row in (row for row, label in enumerate(labels) if isinstance(label, list | set)):
-            raise RowError(row, "it has a list of labels, but the model gives one label to a row.")
-    truth = _numbered(labels, model, names)
+def _single_label(model: Classifier, matrix: Any, labels: Array, classes: Array, limit: int) -> _Outcomes:
+    truth, names, n_classes = class_numbers(labels, classes), classes.tolist(), len(model.classes)
     answers, confidence, losses = np.empty_like(truth), np.empty(len(truth)), np.empty(len(truth))
     for part in even_slices(len(truth), len(truth) * n_classes // _CELLS_AT_ONCE):
         log_p = model.linear.log_probabilities(matrix[part])
@@ -244,21 +235,8 @@ def _single_label(model: Classifier, matrix: Any, labels: Any, names: list[Any],
     )
 
 
-def _indicators(labels: Any, model: Classifier, names: list[Any]) -> Array:
-    """Rows × `names`, from an indicator matrix or from each row's labels."""
-    if len(getattr(labels, "shape", ())) == 2:
-        if labels.shape[1] != len(names):
-            raise ValueError(f"The model has {len(names)} labels, but y has {labels.shape[1]} columns.")
-        return np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels, bool)
-    lists = [[row] if isinstance(row, str) or not hasattr(row, "__iter__") else list(row) for row in labels]
-    numbers = _numbered(as_labels([label for row in lists for label in row]), model, names)
-    truth = np.zeros((len(lists), len(names)), bool)
-    truth[np.repeat(np.arange(len(lists)), list(map(len, lists))), numbers] = True
-    return truth
-
-
-def _multi_label(model: Classifier, matrix: Any, labels: Any, names: list[Any], limit: int) -> _Outcomes:
-    n_classes, truth = len(names), _indicators(labels, model, names)
+def _multi_label(model: Classifier, matrix: Any, labels: Array, classes: Array, limit: int) -> _Outcomes:
+    truth, names, n_classes = memberships(labels, classes)[:, :-1], classes.tolist(), len(model.classes)
     scores, known = model.linear.scores(matrix), truth[:, :n_classes]
     p = np.exp(-np.logaddexp(0.0, -scores))
     given = np.zeros_like(truth)

@@ -30,9 +30,7 @@ def headline(evaluation: Evaluation) -> str:
     text = text_table("<><", rows)
     if e.unseen:
         errors = counted(sum(e.unseen.values()), "error")
-        text += "\n" + paragraph(
-            f"Labels unseen in training count as {errors}: {listed(map(str, e.unseen))}."
-        )
+        text += "\n" + paragraph(f"Unseen labels count as {errors}: {listed(map(str, e.unseen))}.")
     return text
 
 
