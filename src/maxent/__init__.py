@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from maxent.core.errors import FitWarning as FitWarning
     from maxent.core.errors import InfeasibleError as InfeasibleError
     from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
+    from maxent.estimators.functions import FeatureFunctionClassifier as FeatureFunctionClassifier
     from maxent.estimators.loading import load as load
     from maxent.estimators.text import TextClassifier as TextClassifier
+    from maxent.models.choices.model import ChoiceModel as ChoiceModel
     from maxent.models.constraints.distribution import fit_distribution as fit_distribution
     from maxent.models.constraints.reweighting import reweight as reweight
 
 _HOMES = {
+    "ChoiceModel": "models.choices.model",
+    "FeatureFunctionClassifier": "estimators.functions",
     "FitWarning": "core.errors",
     "InfeasibleError": "core.errors",
     "MaxEntClassifier": "estimators.classifier",

@@ -1,5 +1,6 @@
 """The general design: one weight vector, and a row of features for each candidate."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from maxent.core.arrays import Array, Floats, Matrix, Sparse
 from maxent.core.blocks import LocalBlocks
 from maxent.core.cells import EXCLUDED
 from maxent.core.design import PIECE_CELLS, Design, Layout, Piece, block_count
+from maxent.core.jit import kernel
 
 
 class CandidatePiece(Piece):
@@ -25,18 +27,12 @@ class CandidatePiece(Piece):
     def matrix(self) -> Sparse:
         return scipy.sparse.csr_array(self.features)
 
-    def _means(self, p: Floats) -> Matrix:
-        """E_p f, a row for each context."""
-        averages = scipy.sparse.csr_array((p, np.arange(len(p)), self.ends), shape=(len(self.counts), len(p)))
-        return averages @ self.features
-
 
 class DenseCandidates(CandidatePiece):
     def _deviations(self, p: Floats) -> Floats:
         """√(c p) (f - E_p f), whose products sum to the covariance."""
-        deviations: Floats = np.repeat(self._means(p), np.diff(self.ends), axis=0)
-        deviations -= self.features
-        deviations *= np.sqrt(self.weigh(p))[:, None]
+        deviations = np.empty(self.features.shape)
+        _deviate(self.features, self.ends, self.counts, p, np.empty(deviations.shape[1]), deviations)
         return deviations
 
     def add_diagonal(self, p: Floats, table: Floats) -> None:
@@ -48,7 +44,27 @@ class DenseCandidates(CandidatePiece):
         return deviations.T @ deviations
 
 
+@kernel
+def _deviate(features: Floats, ends: Array, counts: Floats, p: Floats, mean: Floats, out: Floats) -> None:
+    for i in range(len(counts)):
+        for j in range(len(mean)):
+            mean[j] = 0.0
+        for cell in range(np.uint64(ends[i]), np.uint64(ends[i + 1])):
+            share = p[cell]
+            for j in range(len(mean)):
+                mean[j] += share * features[cell, j]
+        for cell in range(np.uint64(ends[i]), np.uint64(ends[i + 1])):
+            root = math.sqrt(counts[i] * p[cell])
+            for j in range(len(mean)):
+                out[cell, j] = root * (features[cell, j] - mean[j])
+
+
 class SparseCandidates(CandidatePiece):
+    def _means(self, p: Floats) -> Matrix:
+        """E_p f, a row for each context."""
+        averages = scipy.sparse.csr_array((p, np.arange(len(p)), self.ends), shape=(len(self.counts), len(p)))
+        return averages @ self.features
+
     def add_diagonal(self, p: Floats, table: Floats) -> None:
         table += np.maximum(
             self.weigh(p) @ self.features.power(2) - self.counts @ self._means(p).power(2), 0.0
@@ -58,6 +74,13 @@ class SparseCandidates(CandidatePiece):
         means = self._means(p)
         squares = self.features.T @ scipy.sparse.diags_array(self.weigh(p)) @ self.features
         return np.asarray((squares - means.T @ scipy.sparse.diags_array(self.counts) @ means).toarray())
+
+
+def _row_major(rows: Floats) -> Floats:
+    """One type for the kernel: a read-only view, or a copy where the layout is another."""
+    rows = np.ascontiguousarray(rows)
+    rows.flags.writeable = False
+    return rows
 
 
 def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Floats | None = None) -> Design:
@@ -76,5 +99,6 @@ def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Flo
         cells = slice(ends[first], ends[last])
         piece_ends = (ends[first : last + 1] - ends[first]).astype(np.int64)
         base = None if offsets is None else np.maximum(offsets[cells], EXCLUDED)
-        pieces.append(kind(features[cells], piece_ends, np.asarray(counts[first:last], np.float64), base))
+        rows = _row_major(features[cells]) if dense else features[cells]
+        pieces.append(kind(rows, piece_ends, np.asarray(counts[first:last], np.float64), base))
     return Design(Layout(size), LocalBlocks([pieces]).split(parts), work=work)

@@ -8,12 +8,21 @@ from maxent.models import storage
 from maxent.models.classifier import Classifier
 
 
-def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> Any:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    tokenizer: Tokenizer | None = None,
+    features: Any = None,
+    candidates: Any = None,
+) -> Any:
     """Open a model that `save` or the command line wrote. No code in the file is run.
 
-    So a text model that was trained with its own `tokenizer` needs it again here.
+    So a text model that was trained with its own `tokenizer` needs it again here, and a
+    `FeatureFunctionClassifier` needs its `features` and any `candidates`.
     """
     model = storage.load(path)
+    if model.kind != "functions" and (features is not None or candidates is not None):
+        raise ValueError(f"Functions were given, but {path} does not hold a FeatureFunctionClassifier.")
     if isinstance(model, Classifier) and model.encoder.recipe and (model.settings.features or model.source):
         from maxent.estimators.text import TextClassifier
 
@@ -26,4 +35,8 @@ def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) ->
         from maxent.estimators.classifier import MaxEntClassifier
 
         return MaxEntClassifier.wrapping(model)
+    if model.kind == "functions":
+        from maxent.estimators.functions import FeatureFunctionClassifier
+
+        return FeatureFunctionClassifier.wrapping(model, features, candidates)
     return model

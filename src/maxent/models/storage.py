@@ -9,6 +9,8 @@ from maxent.io.model_file import DAMAGE, read_model, write_model
 
 _KINDS = {
     "classifier": "maxent.models.classifier:Classifier",
+    "choices": "maxent.models.choices.model:ChoiceModel",
+    "functions": "maxent.models.choices.functions:FunctionModel",
 }
 """The only classes that a file can name. Each has a class method `restore(state)`."""
 

@@ -11,7 +11,7 @@ from maxent.core.errors import RowError
 from maxent.core.strided import readable
 from maxent.features.columns import Column, NumberColumn, columns_of, find_column
 from maxent.features.forms import count_rows, is_table
-from maxent.features.roles import Profile, role_of
+from maxent.features.roles import role_in
 from maxent.io.terminal import text_table
 from maxent.models.constraints.margins import Cell, Totals, category, check_agreement, crossed, margin_of
 from maxent.models.constraints.projection import project
@@ -91,11 +91,7 @@ class Sample:
 
     def numbers(self, key: object) -> Array:
         column = self[key]
-        if isinstance(column, NumberColumn):
-            return readable(column.values)
-        for row in np.flatnonzero(np.isnan(values := column.numbers()))[:1]:
-            raise RowError(int(row), f'column "{column.name}" has no number. Fill it in, or drop the row.')
-        return values
+        return readable(column.values) if isinstance(column, NumberColumn) else column.complete_numbers()
 
     def weights(self, given: Any, what: str) -> Floats:
         return checked_base(self.numbers(given) if isinstance(given, str) else given, self.n_rows, what)
@@ -106,7 +102,7 @@ class Sample:
         column = self[key]
         if isinstance(column, NumberColumn):
             return True
-        return role_of(column.name, Profile.of(column, np.ones(self.n_rows)), alone=True) == "number"
+        return role_in(column, alone=True) == "number"
 
 
 class OtherTableError(RowError):
