@@ -61,23 +61,24 @@ def _check_structure(matrix: Sparse) -> None:
 
 
 @kernel
-def _scan_sparse(rows: SparseRows, holders: Array, last_row: Array) -> tuple[bool, float]:
-    repeated, low = False, 0.0
+def _scan_sparse(rows: SparseRows, seen: Array) -> tuple[bool, bool]:
+    """Whether an entry is repeated, and whether one is negative. `seen` gets each input's holders and last row."""
+    repeated = negative = False
     for i in range(len(rows.starts)):
         for entry in range(rows.starts[i], rows.stops[i]):
-            j = rows.indices[entry]
-            repeated |= last_row[j] == i + 1
-            last_row[j] = i + 1
-            holders[j] += rows.values[entry] != 0
-            low = min(low, rows.values[entry])
-    return repeated, low
+            j, value = rows.indices[entry], rows.values[entry]
+            repeated |= seen[j, 1] == i + 1
+            negative |= value < 0
+            seen[j, 0] += value != 0
+            seen[j, 1] = i + 1
+    return repeated, negative
 
 
 class _BlockSummary(NamedTuple):
     n_rows: int
     class_totals: Array
     holders: Array
-    low: float
+    negative: bool
     dense: bool
 
 
@@ -87,16 +88,16 @@ def _summarise(examples: Examples, n_classes: int) -> tuple[Examples, _BlockSumm
     matrix = examples.matrix
     n_rows, n_inputs = matrix.shape
     if dense := isinstance(matrix, np.ndarray):
-        holders, low = np.full(n_inputs, n_rows), 0.0
+        holders, negative = np.full(n_inputs, n_rows), False
     else:
-        holders, last_row = np.zeros((2, n_inputs), np.uint32)
-        repeated, low = _scan_sparse(SparseRows.of(matrix), holders, last_row)
+        seen = np.zeros((n_inputs, 2), np.uint32)
+        (repeated, negative), holders = _scan_sparse(SparseRows.of(matrix), seen), seen[:, 0]
         if repeated:
             matrix = matrix.copy()
             matrix.sum_duplicates()
             return _summarise(examples._replace(matrix=matrix), n_classes)
     totals = np.bincount(examples.labels, examples.counts, n_classes)
-    return examples, _BlockSummary(n_rows, totals, holders, low, dense)
+    return examples, _BlockSummary(n_rows, totals, holders, negative, dense)
 
 
 def _examples(pair: tuple[Examples, _BlockSummary]) -> Examples:
@@ -109,7 +110,7 @@ def _sums(pair: tuple[Examples, _BlockSummary]) -> tuple[int, Floats, Array, int
         summary.n_rows,
         summary.class_totals.copy(),
         summary.holders.astype(np.int64),
-        int(summary.low < 0),
+        int(summary.negative),
         int(summary.dense),
     )
 

@@ -115,7 +115,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def load_pair(_: Any, array: Any, at: Any) -> Any:
-    """`array[at : at + 2]`, as two lanes that take arithmetic and `store`."""
+    """`array[at : at + 2]`, as two lanes that take all but `exp` and `log`."""
     return _Lanes(array.dtype, 2)(array, at), _load
 
 
@@ -172,9 +172,9 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = values[0]
-        for half in (4, 2, 1):
-            vector = combine(builder, vector, _shuffle(builder, vector, [at ^ half for at in range(LANES)]))
+        vector, count = values[0], signature.args[0].count
+        for half in (4, 2, 1) if count == LANES else (1,):
+            vector = combine(builder, vector, _shuffle(builder, vector, [at ^ half for at in range(count)]))
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return generate

@@ -13,7 +13,7 @@ import scipy.sparse
 from maxent.core.arrays import Array, Floats, Matrix, Sparse
 from maxent.core.design import Layout
 from maxent.core.lanes import LANES, aligned_zeros
-from maxent.core.sparse_rows import SparseRows, put_common_first
+from maxent.core.sparse_rows import NOWHERE, SparseRows, put_common_first
 
 
 def padded_width(n_classes: int) -> int:
@@ -112,14 +112,16 @@ class ObservedPairs(Pairs):
         self.ends, self.classes = pattern.indptr, pattern.indices
         self.lengths = lengths = np.diff(self.ends)
         common = lengths >= (self.width // LANES if fill else n_classes)
-        self.place = np.where(common, np.cumsum(common) - 1, -np.cumsum(~common)).astype(np.int32)
+        rare_ends = np.cumsum(np.where(common, 0, lengths))
         first_rare = (int(common.sum()) + 1) * self.width
         self.table_size = first_rare + int(lengths[~common].sum())
-        if self.table_size >= 2**32:
+        if self.table_size >= 2**31:
             raise ValueError(f"{self.n_pairs:,} observed pairs are more than one table can hold.")
-        self.slots = np.cumsum(np.r_[first_rare, lengths[~common]]).astype(np.uint32)
-        rare = ~self.per_pair(common)
-        self.rare_classes = self.classes[rare].astype(np.uint32)
+        self.place = np.where(common, np.cumsum(common) - 1, ~(rare_ends - lengths)).astype(np.int32)
+        self.place[~common & (lengths == 0)] = NOWHERE
+        self.all_common, rare = bool(common.all()), ~self.per_pair(common)
+        self.links = 2 * self.classes[rare].astype(np.uint32) + 1
+        self.links[rare_ends[~common & (lengths > 0)] - 1] -= 1
         self.positions = (self.per_pair(self.place).astype(np.intp) + 1) * self.width + self.classes
         self.positions[rare] = np.arange(first_rare, self.table_size)
 
@@ -138,9 +140,8 @@ class ObservedPairs(Pairs):
 
     def rows(self, matrix: Sparse) -> SparseRows:
         rows = SparseRows.of(matrix)
-        if len(self.slots) == 1:
+        if self.all_common:
             return rows
-        middle, indices, values = map(np.empty_like, (rows.middle, rows.indices, rows.values))
-        out = SparseRows(rows.starts, middle, rows.stops, indices, values, self.slots, self.rare_classes)
+        out = SparseRows(rows.starts, *map(np.empty_like, rows[1:5]), self.links)  # type: ignore[call-arg]
         put_common_first(rows, self.place, out)
         return out

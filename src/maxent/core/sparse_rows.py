@@ -14,20 +14,21 @@ from maxent.core.jit import inline, kernel
 from maxent.core.lanes import LANES, filled, load, load_pair, prefetch, store
 
 _NONE = np.zeros(0, np.uint32)
+NOWHERE = -(2**31)
+"""The place of an input that has no weights."""
+_AHEAD = np.uint64(24)
 
 
 class SparseRows(NamedTuple):
-    """CSR rows. Entries before `middle[i]` name a table row; the rest name a rare input."""
+    """CSR rows. Entries before `middle[i]` name a table row; the rest name a rare input's first weight."""
 
     starts: Array
     middle: Array
     stops: Array
     indices: Array
     values: Floats
-    slots: Array = _NONE
-    """Rare input j has the weights `table[slots[j] : slots[j + 1]]`."""
-    classes: Array = _NONE
-    """The class of each of those weights, indexed from `slots[0]`."""
+    links: Array = _NONE
+    """For each rare weight: twice its class, plus 1 if the next weight belongs to the same input."""
 
     @classmethod
     def of(cls, matrix: Sparse) -> "SparseRows":
@@ -41,16 +42,27 @@ class SparseRows(NamedTuple):
 
 
 @inline
-def _look_ahead(rows: SparseRows, entry: int, table: Array, width: int, panel: int) -> None:
-    """Start fetching the weights that a later entry will need."""
-    if table.itemsize == 8:
-        base = (
-            rows.indices[min(np.uint64(entry + 24), np.uint64(len(rows.indices) - 1))] + 1
-        ) * width + panel
-        prefetch(table, base)
-        prefetch(table, base + min(LANES, width - LANES))
-        prefetch(table, base + min(2 * LANES, width - LANES))
-        prefetch(table, base + min(3 * LANES, width - LANES))
+def _prefetch_weights(table: Array, base: int, width: int) -> None:
+    line = 64 // table.itemsize
+    for offset in (0, line, 2 * line, 3 * line):
+        prefetch(table, base + min(offset, width - 1))
+
+
+@inline
+def _look_ahead(rows: SparseRows, i: int, entry: int, table: Array, width: int, panel: int) -> None:
+    if table.itemsize == 8 and entry + _AHEAD < rows.middle[i]:
+        _prefetch_weights(table, (rows.indices[entry + _AHEAD] + 1) * width + panel, width - panel)
+
+
+@inline
+def prefetch_row(rows: SparseRows, i: int, table: Array, width: int) -> None:
+    """Start fetching the weights of a row's first entries. `_look_ahead` fetches the rest in time."""
+    if width > 2:
+        for entry in range(rows.starts[i], min(rows.middle[i], rows.starts[i] + _AHEAD)):
+            _prefetch_weights(table, (rows.indices[entry] + 1) * width, width)
+    for entry in range(rows.middle[i], rows.stops[i]):
+        prefetch(rows.links, rows.indices[entry])
+        prefetch(table, len(table) - len(rows.links) + rows.indices[entry])
 
 
 @inline
@@ -78,7 +90,7 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
             left = width - panel
             a = b = c = d = filled(table, 0)
             for entry in range(rows.starts[i], rows.middle[i]):
-                _look_ahead(rows, entry, table, width, panel)
+                _look_ahead(rows, i, entry, table, width, panel)
                 base = (indices[entry] + 1) * width + panel
                 x = filled(table, values[entry])
                 a += x * load(table, base)
@@ -91,9 +103,13 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
             for k in range(panel, min(width, panel + 4 * LANES), LANES):
                 store(out, at + k, a + load(table, k))
                 a, b, c = b, c, d
+    rare = table[len(table) - len(rows.links) :]
     for entry in range(rows.middle[i], rows.stops[i]):
-        for slot in range(rows.slots[indices[entry]], rows.slots[indices[entry] + 1]):
-            out[np.uint64(at + rows.classes[slot - rows.slots[0]])] += values[entry] * table[slot]
+        slot, link = np.uint64(indices[entry]), 1
+        while link & 1:
+            link = rows.links[slot]
+            out[np.uint64(at + (link >> 1))] += values[entry] * rare[slot]
+            slot += np.uint64(1)
 
 
 @inline
@@ -118,7 +134,7 @@ def scatter_row(
                 load(cells, min(at + panel + 3 * LANES, last)),
             )
             for entry in range(rows.starts[i], rows.middle[i]):
-                _look_ahead(rows, entry, table, width, panel)
+                _look_ahead(rows, i, entry, table, width, panel)
                 base = (indices[entry] + 1) * width + panel
                 x = filled(table, values[entry] ** 2 if square else values[entry])
                 store(table, base, load(table, base) + x * a)
@@ -128,15 +144,19 @@ def scatter_row(
                         store(table, base + 2 * LANES, load(table, base + 2 * LANES) + x * c)
                         if left > 3 * LANES:
                             store(table, base + 3 * LANES, load(table, base + 3 * LANES) + x * d)
+    rare = table[len(table) - len(rows.links) :]
     for entry in range(rows.middle[i], rows.stops[i]):
-        value = values[entry] ** 2 if square else values[entry]
-        for slot in range(rows.slots[indices[entry]], rows.slots[indices[entry] + 1]):
-            table[slot] += value * cells[np.uint64(at + rows.classes[slot - rows.slots[0]])]
+        slot, link, value = np.uint64(indices[entry]), 1, values[entry] ** 2 if square else values[entry]
+        while link & 1:
+            link = rows.links[slot]
+            rare[slot] += value * cells[np.uint64(at + (link >> 1))]
+            slot += np.uint64(1)
 
 
 @kernel
 def gather(rows: SparseRows, table: Floats, width: int, scores: Floats) -> None:
     for i in range(len(rows.starts)):
+        prefetch_row(rows, min(i + 1, len(rows.starts) - 1), table, width)
         gather_row(rows, i, table, width, scores, i * width)
 
 
@@ -144,6 +164,7 @@ def gather(rows: SparseRows, table: Floats, width: int, scores: Floats) -> None:
 def scatter(rows: SparseRows, table: Floats, width: int, cells: Floats, square: bool) -> None:
     first = second = 0.0
     for i in range(len(rows.starts)):
+        prefetch_row(rows, min(i + 1, len(rows.starts) - 1), table, width)
         scatter_row(rows, i, table, width, cells, i * width, square)
         if width == 2:
             first += cells[np.uint64(2 * i)]
@@ -157,15 +178,13 @@ def scatter(rows: SparseRows, table: Floats, width: int, cells: Floats, square: 
 
 @kernel
 def put_common_first(rows: SparseRows, place: Array, out: SparseRows) -> None:
-    """Renumber entries by `place`, which is a common input's table row, or -1 less a rare input's number."""
+    """Renumber entries by `place`: a common input's table row, or ~ a rare input's first weight."""
     for i in range(len(rows.starts)):
-        front, back = np.int64(rows.starts[i]), np.int64(rows.stops[i]) - 1
-        for entry in range(rows.starts[i], rows.stops[i]):
-            number = place[rows.indices[entry]]
-            common = number >= 0
-            at = front if common else back
-            out.indices[at] = number if common else -1 - number
-            out.values[at] = rows.values[entry]
-            front += common
-            back -= 1 - common
-        out.middle[i] = front
+        at = np.int64(rows.starts[i])
+        for common in (True, False):
+            for entry in range(rows.starts[i], rows.stops[i]):
+                number = place[rows.indices[entry]]
+                if (number >= 0) == common and number != NOWHERE:
+                    out.indices[at], out.values[at] = number if common else ~number, rows.values[entry]
+                    at += 1
+            (out.middle if common else out.stops)[i] = at

@@ -123,7 +123,7 @@ class _Ascent:
     def measure(self) -> "DualIterate":
         state, n_classes = self.state, self.layout.n_intercepts
         n_rows = len(state.labels)
-        parts = even_slices(n_rows, max(n_rows // 4096, min(8, self.design.work // 1_000_000)))
+        parts = even_slices(n_rows, max(n_rows // 8192 * 2, min(4, self.design.work // 500_000) * 2))
         sums = np.sum(parallel_map(self._measure_rows, parts), axis=0)
         loss, entropy, penalty = sums[:3].tolist()
         imbalance, curvature = sums[3:].reshape(2, -1)[:, :n_classes]

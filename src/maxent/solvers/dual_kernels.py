@@ -20,7 +20,7 @@ from maxent.core.lanes import (
     store,
     total,
 )
-from maxent.core.sparse_rows import SparseRows, gather_row, scatter_row
+from maxent.core.sparse_rows import SparseRows, gather_row, prefetch_row, scatter_row
 
 FLOOR = 1e-25
 """No probability falls below this."""
@@ -60,6 +60,8 @@ def _prefetch(state: State, order: Array, visit: int) -> None:
     rows, last = state.rows, len(order) - 1
     i = order[min(visit + 6, last)]
     prefetch(rows.starts, i)
+    prefetch(rows.middle, i)
+    prefetch(rows.stops, i)
     prefetch(state.counts, i)
     prefetch(state.norms, i)
     i = order[min(visit + 3, last)]
@@ -68,11 +70,7 @@ def _prefetch(state: State, order: Array, visit: int) -> None:
         prefetch(rows.values, entry)
     for k in range(0, state.span, 16):
         prefetch(state.p, i * state.span + k)
-    i = order[min(visit + 1, last)]
-    if state.width > 2:
-        for entry in range(rows.starts[i], min(rows.middle[i], rows.starts[i] + np.uint64(32))):
-            for k in range(0, state.width + 8, 16):
-                prefetch(state.table, (rows.indices[entry] + 1) * state.width + k)
+    prefetch_row(rows, order[min(visit + 1, last)], state.table, state.width)
 
 
 @kernel
@@ -147,6 +145,7 @@ def measure(state: State, start: int, stop: int, scratch: Array, gaps: Floats) -
     loss = entropy = penalty = 0.0
     for i in range(start, stop):
         count, label = state.counts[i], state.labels[i]
+        prefetch_row(state.rows, min(i + 1, stop - 1), state.table, state.width)
         gather_row(state.rows, i, state.table, state.width, scratch, 0)
         tops = filled(scratch, PADDING)
         for k in range(0, span, LANES):

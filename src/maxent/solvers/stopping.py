@@ -75,7 +75,9 @@ class StoppingRule:
         return self.tol * max(abs(objective), floor)
 
     def due(self, iterate: Iterate, hint: float) -> bool:
-        return hint <= min(self.allowance(iterate.objective), self._threshold)
+        # An estimate's gap is accurate, and the worst squared residual is a few times that gap.
+        for_residuals = math.inf if isinstance(iterate, Point) else 2000 * self.tol
+        return hint <= min(self.allowance(iterate.objective), self._threshold, for_residuals)
 
     def check(self, iterate: Iterate, hint: float, *, last: bool = False) -> Verdict:
         point = iterate if isinstance(iterate, Point) else self.problem.evaluate(iterate.weights)
