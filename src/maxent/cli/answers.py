@@ -10,7 +10,7 @@ from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import even_slices
 from maxent.io.examples import Examples
 from maxent.io.rows import Table, name_key
-from maxent.io.writers import CsvWriter, inert, inert_column, json_text
+from maxent.io.writers import CsvWriter, inert, inert_column, json_text, passed_through
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -49,7 +49,8 @@ class Answers:
             if self.as_json:
                 self._write_json(p, chosen, kept, part)
             else:
-                self.csv.write(self._kept_cells(kept, part) | self._answer_cells(p, chosen))
+                cells = {} if kept is None else passed_through(kept, part)
+                self.csv.write(cells | self._answer_cells(p, chosen))
 
     def finish(self) -> None:
         """With no rows at all, CSV still gets its header."""
@@ -68,14 +69,6 @@ class Answers:
 
     def _ranking(self, p: Floats) -> Array:
         return np.argsort(-p, axis=1, kind="stable")[:, : self.top]
-
-    def _kept_cells(self, table: Table | None, part: slice) -> dict[str, Sequence[str]]:
-        """Cells from a CSV file stay as they were. Any others are made safe for a spreadsheet."""
-        if table is None:
-            return {}
-        if table.separator:
-            return {name: cells[part] for name, cells in table.columns.items()}
-        return {inert(name): inert_column(cells[part]) for name, cells in table.columns.items()}
 
     def _answer_cells(self, p: Floats, chosen: Array) -> dict[str, Sequence[str]]:
         columns: list[Sequence[str]] = []

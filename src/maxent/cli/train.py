@@ -1,5 +1,6 @@
 """maxent train"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from maxent.cli.options import AsJson, LabelColumn, LabelReading, TableReading, 
 from maxent.models.settings import SOLVER_NAMES, Settings
 
 _column, _model, _fitting = panel("Columns"), panel("The model"), panel("Fitting")
+_large = panel("Large data")
 
 
 def _roles(
@@ -23,6 +25,9 @@ def _roles(
             if roles.setdefault(name, role) != role:
                 raise ValueError(f'Column "{name}" is given to both --{roles[name]} and --{role}.')
     return roles
+
+
+Roles = Annotated[dict[str, str], _roles]
 
 
 def _number_or_word(text: str) -> Any:
@@ -91,7 +96,11 @@ def _settings(
 
 def train(
     data: Annotated[
-        Path, Argument(help="Labelled rows: a file, a folder, or - for standard input.", metavar="DATA")
+        Path,
+        Argument(
+            help="Labelled rows: a file, a folder, a pattern such as 'parts/*.csv', or - for standard input.",
+            metavar="DATA",
+        ),
     ],
     *,
     output: Annotated[
@@ -107,8 +116,12 @@ def train(
         ),
     ] = None,
     as_json: AsJson = False,
+    scheduler: Annotated[str | None, _large("Train on this running Dask cluster.", "ADDRESS")] = None,
+    memory_limit: Annotated[
+        str | None, _large("Train within this much memory, such as 2GB, with the rows on disk.", "SIZE")
+    ] = None,
     label: LabelColumn = None,
-    roles: Annotated[dict[str, str], _roles],
+    roles: Roles,
     settings: Annotated[Settings, _settings],
     reading: TableReading,
     labelling: LabelReading,
@@ -116,6 +129,7 @@ def train(
     """Train a classifier, and say how well it does on rows that it has not seen."""
     from maxent.cli import console, train_report, training
     from maxent.cli.process import as_flags, cleaning_up
+    from maxent.io.patterns import is_pattern, matching
     from maxent.io.writers import check_outputs
     from maxent.models import plots, storage
 
@@ -126,12 +140,21 @@ def train(
         raise ValueError("DATA and --test cannot both be standard input.")
     if test and not score:
         raise ValueError("--test asks for a score, and --no-score for none. Pass one of them.")
-    check_outputs([output, plot, counts], [data, test])
+    in_parts = scheduler is not None or memory_limit is not None or is_pattern(data)
+    paths = matching(data) if in_parts else [data]
+    check_outputs([output, plot, counts], [*paths, test])
     if plot:
         plots.check_plot(plot)
 
-    with console.announcing_compilation(), console.progress(f"reading {data}") as watch:
-        run = training.Run(data, test, reading.over(labelling), label, roles, watch)
+    with console.announcing_compilation(), console.progress(f"reading {data}") as watch, ExitStack() as stack:
+        arguments = data, test, reading.over(labelling), label, roles, watch
+        if in_parts:
+            from maxent.cli.partitioned import PartitionedRun, crew_for
+
+            crew = stack.enter_context(crew_for(paths, scheduler, memory_limit, settings))
+            run: training.Run = PartitionedRun(crew, paths, *arguments)
+        else:
+            run = training.Run(*arguments)
         run.fit(settings)
         if output:
             with cleaning_up():

@@ -73,18 +73,29 @@ def read_tables(
     """A file's rows as tables of about `batch_size` characters each."""
     options = options or ReadOptions()
     with Source(path, options.encoding, batch_size) as source:
-        options = settle(source, options, names)
-        if options.format in SPARSE:
-            problem = f"this looks like {options.format}, not a table. If it is one, pass --format csv."
-            raise FileError(source.name, problem)
-        for table in batches(source, options, names):
-            assert isinstance(table, Table)
-            yield table
+        yield from _tables(source, options, names)
+
+
+def _tables(source: Source, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
+    options = settle(source, options, names)
+    if options.format in SPARSE:
+        problem = f"this looks like {options.format}, not a table. If it is one, pass --format csv."
+        raise FileError(source.name, problem)
+    for table in batches(source, options, names):
+        assert isinstance(table, Table)
+        yield table
 
 
 def read_table(path: FileName, options: ReadOptions | None = None, names: Collection[str] = ()) -> Table:
     """A whole file as one table, which has at least one row."""
-    for table in read_tables(path, options, names, None):
+    options = options or ReadOptions()
+    with Source(path, options.encoding) as source:
+        return whole_table(source, options, names)
+
+
+def whole_table(source: Source, options: ReadOptions, names: Collection[str]) -> Table:
+    """As `read_table`, for a source whose start has been looked at."""
+    for table in _tables(source, options, names):
         if len(table):
             return table
-    raise FileError(Source(path).name, "there are no rows.")
+    raise FileError(source.name, "there are no rows.")

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from maxent.io.cells import ListCell
 from maxent.io.errors import FileError
+from maxent.io.rows import Table
 from maxent.io.source import STDIN, FileName
 
 # Control characters, and the marks that reorder or break a line.
@@ -37,6 +38,13 @@ def inert(cell: str) -> str:
 def inert_column(cells: Sequence[str]) -> list[str]:
     """Cells for a CSV file that did not come from one. A list is written as JSON."""
     return [json_text(cell) if isinstance(cell, ListCell) else inert(cell) for cell in cells]
+
+
+def passed_through(table: Table, part: slice = slice(None)) -> dict[str, Sequence[str]]:
+    """Cells from a CSV file stay as they were. Any others are made safe for a spreadsheet."""
+    if table.separator:
+        return {name: cells[part] for name, cells in table.columns.items()}
+    return {inert(name): inert_column(cells[part]) for name, cells in table.columns.items()}
 
 
 class CsvWriter:
