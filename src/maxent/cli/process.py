@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from maxent.cli.console import say
@@ -35,24 +35,26 @@ def as_flags(message: str) -> str:
 
 
 @contextmanager
-def _on_interrupt(handler: Any) -> Iterator[None]:
-    before = signal.getsignal(signal.SIGINT)
+def _on_interrupt(handler: Any, number: int = signal.SIGINT) -> Iterator[None]:
+    before = signal.getsignal(number)
     if threading.current_thread() is not threading.main_thread() or before in (signal.SIG_IGN, None):
         yield
         return
-    signal.signal(signal.SIGINT, handler)
+    signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(number, before)
 
 
-def cleaning_up() -> AbstractContextManager[None]:
-    """Here Ctrl-C raises `KeyboardInterrupt`, so that a half-written file is removed.
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """Here Ctrl-C and SIGTERM raise `KeyboardInterrupt`, so that half-written and scratch files are removed.
 
-    Everywhere else it ends the process directly, since a compiled loop would not notice it.
+    Everywhere else they end the process directly, since a compiled loop would not notice it.
     """
-    return _on_interrupt(signal.default_int_handler)
+    with _on_interrupt(signal.default_int_handler), _on_interrupt(signal.default_int_handler, signal.SIGTERM):
+        yield
 
 
 def _describe(error: Exception) -> str | None:

@@ -27,7 +27,7 @@ def _columns(run: Run) -> list[dict[str, Any]]:
         name: {"name": name, "role": "ignore", "inputs": 0, "missing": 0} for name in run.layout.columns
     }
     if run.layout.label:
-        columns[run.layout.label] |= {"role": "label", "missing": run.examples.unlabelled}
+        columns[run.layout.label] |= {"role": "label", "missing": run.contents.unlabelled}
     for column in run.model.encoder.describe():
         if column.name not in run.layout.columns:
             columns.pop(column.name.rpartition("[")[0], None)
@@ -46,8 +46,8 @@ def as_dict(run: Run, scores: Scores, output: Path | None, counts: Counts) -> di
     model, report = run.model, run.model.report
     summary = {
         "format": run.layout.options.format,
-        "rows": len(run.examples),
-        "unlabelled_rows": run.examples.unlabelled,
+        "rows": run.contents.n_rows,
+        "unlabelled_rows": run.contents.unlabelled,
         "labels": model.classes,
         "columns": _columns(run),
         "inputs": model.encoder.n_inputs,
@@ -70,9 +70,9 @@ def as_dict(run: Run, scores: Scores, output: Path | None, counts: Counts) -> di
 def _what_was_read(run: Run) -> str:
     form = f"{run.layout.options.format}{'' if run.layout.has_header else ', no header'}"
     form += ", several labels a row" if run.multilabel else ""
-    lines = [printable(f"Read {run.size} from {run.examples.origin.file} ({form}).")]
-    if run.examples.unlabelled:
-        lines.append(f"Left out {counted(run.examples.unlabelled, 'row')} with no label.")
+    lines = [printable(f"Read {run.size} from {run.contents.name} ({form}).")]
+    if run.contents.unlabelled:
+        lines.append(f"Left out {counted(run.contents.unlabelled, 'row')} with no label.")
     columns = _columns(run)
     if len(columns) <= _MOST_COLUMNS:
         rows = []

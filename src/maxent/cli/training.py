@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from maxent.cli.served import Served, needed_columns
 from maxent.core.arrays import Array
@@ -22,6 +22,16 @@ from maxent.models.settings import Settings
 from maxent.models.training import train
 
 
+class Contents(NamedTuple):
+    """What the training data held."""
+
+    name: str
+    n_rows: int
+    unlabelled: int
+    labels: set[str]
+    multilabel: bool
+
+
 class Run:
     """One training run. It reads both files at the start, so that a fault shows before any fitting."""
 
@@ -36,32 +46,33 @@ class Run:
         roles: dict[str, str],
         watch: Callable[[str], None],
     ) -> None:
-        examples, self.layout = read_examples(data, options, label, roles)
-        self.examples = replace(examples, table=None)
-        self.labels = distinct(examples.labels)
-        self.multilabel = isinstance(examples.labels[0], list)
-        self.size = f"{counted(len(examples), 'row')} and {counted(len(self.labels), 'label')}"
+        self.contents = self._read(data, options, label, roles)
+        self.labels, self.multilabel = self.contents.labels, self.contents.multilabel
+        self.size = f"{counted(self.contents.n_rows, 'row')} and {counted(len(self.labels), 'label')}"
         self.watch: Callable[[str], None] = lambda stage: watch(f"{self.size}: {stage}")
         self.test = None
         if test:
             shared = options if test.suffixes[-2:] == data.suffixes[-2:] else ReadOptions()
             self.test = read_labelled(test, self.layout, self.labels, shared, None, self.multilabel)
 
+    def _read(self, data: Path, options: ReadOptions, label: str | None, roles: dict[str, str]) -> Contents:
+        examples, self.layout = read_examples(data, options, label, roles)
+        self.examples = replace(examples, table=None)
+        labels, multilabel = distinct(examples.labels), isinstance(examples.labels[0], list)
+        return Contents(examples.origin.file, len(examples), examples.unlabelled, labels, multilabel)
+
+    def _train(self, settings: Settings) -> Classifier:
+        rows, labels = self.examples.inputs, self.examples.labels
+        with self.examples.origin.naming_lines():
+            return train(rows, labels, None, settings, roles=self.layout.roles, watch=self.watch)
+
     def fit(self, settings: Settings) -> None:
         if isinstance(settings.class_weight, dict) and (
             unknown := settings.class_weight.keys() - self.labels
         ):
             problem = f"--class-weight names {quoted(min(unknown))}, but the labels are"
-            raise FileError(self.examples.origin.file, f"{problem} {listed(sorted(self.labels))}.")
-        with self.examples.origin.naming_lines():
-            self.model = train(
-                self.examples.inputs,
-                self.examples.labels,
-                None,
-                settings,
-                roles=self.layout.roles,
-                watch=self.watch,
-            )
+            raise FileError(self.contents.name, f"{problem} {listed(sorted(self.labels))}.")
+        self.model = self._train(settings)
         roles = needed_columns(self.model)
         self.model.source = replace(self.layout, inputs=list(roles), roles=roles).to_json()
 
@@ -75,12 +86,15 @@ class Run:
             if model.held_out or model.settings.tuned:
                 return model.held_out
             self.watch("scoring on held-out rows")
-            roles = {column.name: column.role for column in model.encoder.describe()}
+            return self._held_out_scores()
 
-            def refit(rows: Any, labels: list[Any], settings: Settings) -> Classifier:
-                return train(rows, labels, None, settings, roles=roles)
+    def _held_out_scores(self) -> dict[str, float]:
+        roles = {column.name: column.role for column in self.model.encoder.describe()}
 
-            return held_out_scores(model.settings, self.examples.inputs, self.examples.labels, refit)
+        def refit(rows: Any, labels: list[Any], settings: Settings) -> Classifier:
+            return train(rows, labels, None, settings, roles=roles)
+
+        return held_out_scores(self.model.settings, self.examples.inputs, self.examples.labels, refit)
 
     def feature_counts(self) -> dict[str, Array]:
         """Each feature's observed and expected count in the training rows, weighted as in the fit."""

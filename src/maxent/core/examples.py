@@ -108,7 +108,7 @@ def _sums(pair: tuple[Examples, _BlockSummary]) -> tuple[int, Floats, Array, int
     summary = pair[1]
     return (
         summary.n_rows,
-        summary.class_totals.copy(),
+        summary.class_totals.astype(np.float64),  # with no rows, bincount gives integers
         summary.holders.astype(np.int64),
         int(summary.negative),
         int(summary.dense),

@@ -23,9 +23,12 @@ from maxent.models.evaluation import Evaluation, evaluate
 from maxent.models.explanation import Explanation, Weight, explain, strongest_features
 from maxent.models.fitting import Watcher
 from maxent.models.label_sets import as_targets, memberships
+from maxent.models.labels import refuse_fractions
 from maxent.models.plots import plot_convergence
 from maxent.models.settings import Settings
 from maxent.models.training import train
+from maxent.partitions import is_dask
+from maxent.partitions import models as partitioned
 
 
 class NotConvergedWarning(FitWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -68,13 +71,7 @@ def checked_labels(estimator: Any, y: Any) -> Array:
         warnings.warn(message, DataConversionWarning, stacklevel=3)
         y = np.asarray(y)[:, 0]
     labels = as_targets(y)
-    if labels.dtype.kind == "c":
-        raise ValueError("Complex data not supported in y.")
-    if labels.dtype.kind == "f":
-        for row in np.flatnonzero(np.isfinite(labels) & (labels != np.floor(labels)))[:1]:
-            raise ValueError(
-                f"Unknown label type: continuous. Row {row} has the label {labels[row]}, which is no class."
-            )
+    refuse_fractions(labels)
     return labels
 
 
@@ -84,10 +81,12 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
-        settings, labels = settings_of(self), checked_labels(self, y)
+        settings = settings_of(self)
+        labels = y if is_dask(X) and is_dask(y) else checked_labels(self, y)
+        fit = partitioned.train if is_dask(X) else train
         reading = {name: vars(self).get(name) for name in ("roles", "tokenizer")}
         with progress_line(self.progress) as watch:
-            model = train(X, labels, sample_weight, settings, watch=watch, **reading)
+            model = fit(X, labels, sample_weight, settings, watch=watch, **reading)
         self._adopt(model)
         warn_unless_converged(model.report)
         return self
@@ -164,14 +163,22 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return threads(self.n_jobs)
 
+    def _answer(self, method: str, X: Any) -> Any:
+        """One of the model's methods on X. For a Dask collection, the answer is a lazy Dask array."""
+        if is_dask(X):
+            return partitioned.answers(self._model, method, X)
+        with self._using(X):
+            return getattr(self._model, method)(X)
+
     def predict(self, X: Any) -> Any:
         """A label for each row. A multi-label model gives lists, or an indicator matrix if y was one."""
-        with self._using(X):
-            return self._model.predict(X)
+        return self._answer("predict", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that get exactly the right label, or labels."""
         model = self._model
+        if is_dask(X):
+            return partitioned.accuracy(model, X, y, sample_weight)
         if model.decision is None:
             return float(super().score(X, y, sample_weight))
         truth = memberships(as_targets(y), model.classes)
@@ -182,15 +189,13 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         right = (given == truth[:, :-1]).all(axis=1) & ~truth[:, -1]
         return float(np.average(right, weights=sample_weight))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """Rows × classes, in the order of `classes_`."""
-        with self._using(X):
-            return self._model.probabilities(X)
+        return self._answer("probabilities", X)
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any) -> Any:
         """Finite even where a probability is too small for a float."""
-        with self._using(X):
-            return self._model.log_probabilities(X)
+        return self._answer("log_probabilities", X)
 
     def feature_counts(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Array]:
         """A table of each feature's observed and expected count in these rows, as a dict of columns."""

@@ -12,6 +12,7 @@ from maxent.core.threads import checkpoint, parallel_map
 from maxent.features.encoder import Draft, Encoder, frequent
 from maxent.features.recipes import FAMILIES, Family, Recipe
 from maxent.features.sparse import holders, renumbered, side_by_side, stacked
+from maxent.features.tally import Tally
 from maxent.features.terms import count_terms
 from maxent.features.text import TextEncoder, Vocabulary, chunks, family_lengths, tokenize
 from maxent.features.tokens import Tokenizer, Tokens
@@ -53,11 +54,12 @@ def _whole_rows(row_weights: Floats) -> Floats:
     return np.where(row_weights > 0, np.maximum(row_weights, 1), 0)
 
 
-def _local_terms(block: tuple[tuple[StringTable, Sparse], Floats]) -> tuple[StringTable, Floats, Floats]:
+def _local_terms(block: tuple[tuple[StringTable, Sparse], Floats]) -> Tally:
     (table, counts), row_weights = block
     whole = _whole_rows(row_weights)
     weighted = holders(counts, row_weights)
-    return table, weighted, weighted if (whole == row_weights).all() else holders(counts, whole)
+    unweighted = (whole == row_weights).all()
+    return Tally(table, np.array([weighted, weighted if unweighted else holders(counts, whole)]))
 
 
 def _with_terms(block: tuple[StringTable, Sparse], terms: StringTable) -> Sparse:
@@ -141,13 +143,8 @@ class Corpus(Draft):
 
     def _count(self, family: Family) -> _Counted:
         local = self.tokens.map(_count_block, family)
-        tables, *tallies = zip(*local.zip(self.row_weights).gather(_local_terms), strict=True)
-        if len(tables) == 1:
-            table, weighted, whole = tables[0], tallies[0][0], tallies[1][0]
-        else:
-            table = StringTable()
-            numbers = np.concatenate([table.add(*part.spans()) for part in tables])
-            weighted, whole = (np.bincount(numbers, np.concatenate(tally), len(table)) for tally in tallies)
+        tally = local.zip(self.row_weights).sum(_local_terms)
+        table, (weighted, whole) = tally.table(), tally.sums
         self._largest_counts.append(float(weighted.max(initial=0)))
         terms = _selected(table, frequent(weighted, self.min_count) & (whole >= family.min_rows))
         return _Counted(terms, local.map(_with_terms, terms))

@@ -26,6 +26,8 @@ def settled(rows: Any) -> Any:
         return rows
     if isinstance(rows, np.ndarray):
         return rows.tolist() if rows.ndim == 1 and rows.dtype.kind in "OUT" else rows
+    if hasattr(rows, "to_delayed"):
+        raise ValueError("This needs rows in memory, not a Dask collection. Pass a sample, after .compute().")
     if isinstance(rows, str | bytes):
         raise ValueError("Expected a list of rows, but got one string. Put it in a list.")
     if scipy.sparse.issparse(rows):

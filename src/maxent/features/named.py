@@ -17,6 +17,7 @@ from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
 from maxent.features.forms import form_of, settled, wrong_form
 from maxent.features.sparse import csr, holders, renumbered
 from maxent.features.state import damaged, restore_spans, strings_state, vector
+from maxent.features.tally import Tally
 
 
 def number_names(names: Iterable[Any], size: int) -> tuple[Array, list[Any]]:
@@ -133,30 +134,26 @@ class NamedEncoder(Encoder):
         return encoder
 
 
-def _tally(block: tuple[NamedMatrix, Floats]) -> tuple[list[str], Floats, float]:
+def _tally(block: tuple[NamedMatrix, Floats]) -> tuple[Tally, float]:
     """The weight of the rows that state each name, give it a value, and give it one other than 0 or 1."""
     named, row_weights = block
     matrix = named.matrix
     stated = holders(matrix, row_weights)
     if (matrix.data == 1).all():
-        return named.names, np.array([stated, stated, 0 * stated]), row_weights.sum()
+        return Tally(named.names, np.array([stated, stated, 0 * stated])), row_weights.sum()
     held, measured = matrix.data != 0, (matrix.data != 0) & (matrix.data != 1)
     tallies = stated, holders(matrix, row_weights, held), holders(matrix, row_weights, measured)
-    return named.names, np.array(tallies), row_weights.sum()
+    return Tally(named.names, np.array(tallies)), row_weights.sum()
 
 
 def draft_named(
     rows: Blocks[NamedMatrix], row_weights: Blocks[Floats], min_count: float, sort: bool
 ) -> Draft:
     """`rows` are from `as_named`. The inputs are in order of name, or else of first appearance."""
-    local_names, tallies, totals = zip(*rows.zip(row_weights).gather(_tally), strict=True)
-    names, merged = local_names[0], tallies[0]
-    if len(tallies) > 1:
-        numbers, names = number_names(chain(*local_names), sum(map(len, local_names)))
-        merged = [np.bincount(numbers, tally, len(names)) for tally in np.hstack(tallies)]
-    stated, held, measured = merged
+    tally, total = rows.zip(row_weights).sum(_tally)
+    names, (stated, held, measured) = tally.names(), tally.sums
     kept = frequent(held if min_count > 1 else stated, min_count)
-    numeric = (measured > 0) & (stated > sum(totals) / 2)
+    numeric = (measured > 0) & (stated > total / 2)
     order = list(compress(range(len(names)), kept.tolist()))
     if sort:
         order.sort(key=names.__getitem__)

@@ -129,14 +129,15 @@ def read_examples(
     options: ReadOptions | None = None,
     label: str | None = None,
     roles: Mapping[str, str] | None = None,
+    batch_size: int | None = None,
 ) -> tuple[Examples, Layout]:
-    """Read a whole training file, leaving out rows with no label.
+    """Read a whole training file, or only its first batch, leaving out rows with no label.
 
     `roles` has what the user said of some columns: "number", "category", "text" or "ignore".
     """
     options, roles = options or ReadOptions(), roles or {}
     names = [*([label] if label else LABEL_NAMES), *roles, documents.TEXT]
-    with Source(path, options.encoding) as source:
+    with Source(path, options.encoding, batch_size) as source:
         settled = settle(source, options, names)
         if settled.format == "events":
             from maxent.io.sparse import check_events

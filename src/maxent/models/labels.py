@@ -24,6 +24,15 @@ def as_labels(labels: Any) -> Array:
     return array
 
 
+def refuse_fractions(labels: Array) -> None:
+    """Labels that are measurements, in the words that scikit-learn's callers expect."""
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    if labels.dtype.kind == "f":
+        for row in np.flatnonzero(np.isfinite(labels) & (labels != np.floor(labels)))[:1]:
+            raise RowError(int(row), f"its label {labels[row]} is no class. Unknown label type: continuous.")
+
+
 def as_row_weights(weights: Any, n_rows: int) -> Floats:
     if weights is None:
         return np.ones(n_rows)

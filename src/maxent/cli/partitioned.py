@@ -1,0 +1,67 @@
+"""`maxent train` on files that stay with Dask's workers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from maxent.cli.process import cleaning_up
+from maxent.cli.training import Contents, Run
+from maxent.core.arrays import Array
+from maxent.core.memory import available_bytes
+from maxent.core.threads import thread_count, threads
+from maxent.io.options import ReadOptions
+from maxent.models.classifier import Classifier
+from maxent.models.labels import class_factors
+from maxent.models.settings import Settings
+from maxent.partitions import cluster, scoring
+from maxent.partitions.crew import Crew
+from maxent.partitions.files import Files
+from maxent.partitions.models import refuse_local_solvers, train_on
+
+
+class PartitionedRun(Run):
+    """`examples` are only the first batch of the rows."""
+
+    def __init__(self, crew: Crew, paths: list[Path], *arguments: Any) -> None:
+        self._crew, self._paths = crew, paths
+        super().__init__(*arguments)
+
+    def _read(self, data: Path, options: ReadOptions, label: str | None, roles: dict[str, str]) -> Contents:
+        files = Files(self._crew, str(data), self._paths, options, label, roles)
+        self.examples, self.layout, self._batches = files.sample, files.layout, files.blocks
+        census = files.census
+        return Contents(str(data), census.n_rows, census.unlabelled, census.labels, census.multilabel)
+
+    def _train(self, settings: Settings) -> Classifier:
+        return train_on(self._batches, settings, roles=self.layout.roles, watch=self.watch)
+
+    def _held_out_scores(self) -> dict[str, float]:
+        return scoring.held_out_scores(self._batches, self.model)
+
+    def feature_counts(self) -> dict[str, Array]:
+        model = self.model
+        factors = class_factors(model.settings.class_weight, model.classes, model.class_totals)
+        return super().feature_counts() | scoring.total_counts(self._batches, model, factors)
+
+
+@contextmanager
+def crew_for(
+    paths: list[Path], scheduler: str | None, memory_limit: str | None, settings: Settings
+) -> Iterator[Crew]:
+    """The scheduler's workers; or else new ones, within the limit or most of the free memory."""
+    if scheduler is not None and memory_limit is not None:
+        raise ValueError(
+            "A scheduler's workers have their own memory limits, so --memory-limit cannot apply."
+        )
+    refuse_local_solvers(settings)
+    if scheduler is not None:
+        with cluster.connected(scheduler) as client:
+            yield Crew(client, settings.n_jobs)
+        return
+    free = max(cluster.LEAST_MEMORY, available_bytes() * 3 // 4)
+    limit = free if memory_limit is None else cluster.parse_memory(memory_limit)
+    with threads(settings.n_jobs):
+        n_threads = thread_count()
+    with cleaning_up(), cluster.within(limit, n_threads, len(paths)) as client:
+        yield Crew(client, check=cluster.memory_check(limit))
