@@ -25,7 +25,7 @@ FAMILIES = {
     "bigrams": Family(2, 2, min_rows=2),
     "trigrams": Family(3, 3, min_rows=2),
     "stems": Family(1, 1, prefix=4, min_rows=2, name_format="{}*"),
-    "characters": Family(2, 4, characters=True, min_rows=2, name_format="[{}]"),
+    "characters": Family(2, 3, characters=True, min_rows=2, name_format="[{}]"),
     "opening": Family(1, 1, reach=30, min_rows=2, share=0.3, name_format="^{}"),
 }
 WEIGHTINGS = ("tfidf", "entropy", "binary", "count")

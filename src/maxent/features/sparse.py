@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.core.arrays import Array, Floats, Matrix, Sparse
+from maxent.core.jit import kernel
 
 _BLANK = vars(scipy.sparse.csr_array((1, 1)))
 
@@ -20,19 +21,37 @@ def csr(values: Floats, indices: Array, ends: Array, width: int) -> Sparse:
     return matrix
 
 
+@kernel
+def _append(
+    values: Floats,
+    indices: Array,
+    ends: Array,
+    shift: int,
+    out_values: Floats,
+    out_indices: Array,
+    free: Array,
+) -> None:
+    """Copy each row to its first `free` place, which moves on."""
+    for row in range(len(ends) - 1):
+        source, target = np.uint64(ends[row]), np.uint64(free[row])
+        for step in range(np.uint64(ends[row + 1] - ends[row])):
+            out_values[target + step] = values[source + step]
+            out_indices[target + step] = indices[source + step] + shift
+        free[row] += ends[row + 1] - ends[row]
+
+
 def side_by_side(parts: Sequence[Matrix]) -> Sparse:
     """The parts' columns, joined in order."""
     parts = [scipy.sparse.csr_array(part) if isinstance(part, np.ndarray) else part for part in parts]
     if len(parts) == 1:
         return parts[0]
-    if parts[0].shape[0] != 1:
-        return scipy.sparse.hstack(parts, format="csr")
-    width, indices = 0, []
+    ends = np.sum([part.indptr for part in parts], axis=0, dtype=np.int64)
+    joined = csr(np.empty(ends[-1]), np.empty(ends[-1], np.int32), ends, sum(part.shape[1] for part in parts))
+    first_column = 0
     for part in parts:
-        indices.append(part.indices + width)
-        width += part.shape[1]
-    values = np.concatenate([part.data for part in parts])
-    return csr(values, np.concatenate(indices), np.array([0, len(values)]), width)
+        _append(part.data, part.indices, part.indptr, first_column, joined.data, joined.indices, ends)
+        first_column += part.shape[1]
+    return joined
 
 
 def stacked(parts: Sequence[Sparse]) -> Sparse:

@@ -1,5 +1,6 @@
 """Each feature's observed count beside the count that a classifier expects."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def feature_counts(model: Classifier, rows: Any, labels: Any, sample_weight: Any
     for row in np.flatnonzero(numbers < 0)[:1]:
         raise RowError(int(row), f"the model has never seen its label, {labels.tolist()[row]!r}.")
     p = (
-        linear.probabilities(matrix)
+        replace(linear, tempering=None).probabilities(matrix)
         if linear.link == "softmax"
         else np.exp(-np.logaddexp(0, -linear.scores(matrix)))
     )

@@ -13,8 +13,8 @@ import numpy as np
 
 from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import Blocks
-from maxent.core.examples import Examples
-from maxent.models.linear import Linear
+from maxent.core.threads import parallel_map
+from maxent.models.held_out import Scored
 
 _GRID = sorted(
     ((level / 4, slope / 5) for level in range(-10, 9) for slope in range(5)),
@@ -47,15 +47,13 @@ class Decision:
         return cls(cutoffs, bool(state["at_least_one"]), bool(state["indicator"]))
 
 
-def _outcomes(
-    examples: Examples, linear: Linear, rules: list[Decision]
-) -> tuple[Floats, Floats, Floats, Floats]:
+def _outcomes(block: Scored, rules: list[Decision]) -> tuple[Floats, Floats, Floats, Floats]:
     """For each rule, the weight of each label's hits and answers, and of the rows that are all right.
 
     Then the weight of each label's rows, of all the rows, and of their log loss.
     """
-    matrix, truth, counts = examples
-    scores = linear.scores(matrix)
+    evidence, intercept, truth, counts = block
+    scores, known = evidence + intercept, np.isfinite(intercept)
     hits, answers, exact = np.zeros((len(rules), truth.shape[1])), np.zeros((len(rules), truth.shape[1])), []
     for number, rule in enumerate(rules):
         rows, labels = np.divmod(np.flatnonzero(rule(scores)), truth.shape[1])
@@ -63,7 +61,7 @@ def _outcomes(
         hits[number] = np.bincount(labels, counts[rows] * right, truth.shape[1])
         answers[number] = np.bincount(labels, counts[rows], truth.shape[1])
         exact.append(counts @ (np.bincount(rows, 2.0 * right - 1, len(counts)) == truth.sum(axis=1)))
-    losses = np.logaddexp(0.0, np.where(truth, -scores, scores)[:, np.isfinite(linear.intercept)]).sum(axis=1)
+    losses = np.logaddexp(0.0, np.where(truth, -scores, scores)[:, known]).sum(axis=1)
     return hits, answers, np.array(exact), np.array([*(counts @ truth), counts.sum(), counts @ losses])
 
 
@@ -73,11 +71,9 @@ def candidate_rules(class_totals: Floats, at_least_one: bool, indicator: bool) -
     return [Decision(level + slope * rarity, at_least_one, indicator) for level, slope in _GRID]
 
 
-def best_rule(
-    rules: list[Decision], fits: list[tuple[Blocks[Examples], Linear]]
-) -> tuple[Decision, dict[str, float]]:
-    """The rule with the best mean of micro and macro F1 on each fit's held-out rows, and its scores."""
-    sums = [held_out.sum(_outcomes, linear, rules) for held_out, linear in fits]
+def best_rule(rules: list[Decision], folds: list[Blocks[Scored]]) -> tuple[Decision, dict[str, float]]:
+    """The rule with the best mean of micro and macro F1 on the held-out rows, and its scores."""
+    sums = parallel_map(lambda fold: fold.sum(_outcomes, rules), folds)
     hits, answers, exact, totals = (np.sum(part, axis=0) for part in zip(*sums, strict=True))
     members, (weight, loss) = totals[:-2], totals[-2:]
     if not members.any():

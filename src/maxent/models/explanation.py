@@ -34,7 +34,7 @@ class Explanation:
 
     In a multi-label model `runner_up` is `None`: the odds are those of the label against its absence.
     In a one-vs-rest model they are the ratio of the two labels' own odds.
-    In a tempered model every share, and the intercept, includes the row's factor.
+    In a tempered model every share includes the row's factor.
     """
 
     label: Any
@@ -106,8 +106,7 @@ def explain_rows(model: Classifier, rows: Any, label: Any = None) -> Iterator[Ex
             second = ranking[ranking[0] == first]
             rival, differences = (labels[second], p[second]), weights[:, first] - weights[:, second]
             intercept = linear.intercept[first] - linear.intercept[second]
-        factor = linear.tempering.factors(scores[None]).item() if linear.tempering else 1.0
-        shares, intercept = factor * inputs.data * differences, factor * intercept
+        shares = linear.factors(inputs) * inputs.data * differences
         contributions = [
             Contribution(names[inputs.indices[k]], float(inputs.data[k]), float(shares[k]))
             for k in np.argsort(-np.abs(shares), kind="stable")

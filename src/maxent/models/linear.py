@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -19,6 +19,20 @@ Link = Literal["softmax", "ovr", "independent"]
 """One distribution over the classes; or a two-class model for each, renormalised or not."""
 
 
+class Tempering(NamedTuple):
+    """A row's evidence, x · W, is multiplied by `gain / (1 + damping · its spread over the classes)`.
+
+    Words repeat each other's evidence, so a linear model is too sure where it has much, and too unsure
+    where it has little.
+    """
+
+    gain: float
+    damping: float
+
+    def factors(self, evidence: Floats) -> Floats:
+        return np.asarray(self.gain / (1 + self.damping * evidence.std(axis=1, keepdims=True)))
+
+
 @dataclass(frozen=True, eq=False)
 class Linear:
     coef: Matrix
@@ -26,22 +40,40 @@ class Linear:
     intercept: Floats
     """It is -inf for a class that had no weight in training."""
     link: Link = "softmax"
+    tempering: Tempering | None = None
 
     @cached_property
     def _table(self) -> tuple[Pairs, Floats]:
         dense = isinstance(self.coef, np.ndarray)
         layout = AllPairs(*self.coef.shape, True) if dense else ObservedPairs(self.coef, True)  # type: ignore[call-arg]
         return layout, layout.spread(
-            np.concatenate([self.coef.ravel() if dense else self.coef.data, self.intercept])
+            np.concatenate([self.coef.ravel() if dense else self.coef.data, self._offset])
         )
 
     def __reduce__(self) -> Any:
-        return Linear, (self.coef, self.intercept, self.link)
+        return Linear, (self.coef, self.intercept, self.link, self.tempering)
 
     def scores(self, matrix: Matrix) -> Floats:
         """Rows × classes, for a matrix that has passed `check_matrix`."""
+        scores = self._product(matrix)
+        return scores * self.tempering.factors(scores) + self.intercept if self.tempering else scores
+
+    def factors(self, matrix: Matrix) -> Floats:
+        """What tempering multiplies each row's evidence by."""
+        return (
+            self.tempering.factors(self._product(matrix))[:, 0]
+            if self.tempering
+            else np.ones(matrix.shape[0])
+        )
+
+    @property
+    def _offset(self) -> Floats:
+        """What `_product` adds: the intercepts, unless they must wait until the evidence is tempered."""
+        return np.zeros(len(self.intercept)) if self.tempering else self.intercept
+
+    def _product(self, matrix: Matrix) -> Floats:
         if isinstance(matrix, np.ndarray):
-            return np.asarray(matrix @ self.coef + self.intercept)
+            return np.asarray(matrix @ self.coef + self._offset)
         layout, table = self._table
         rows, scores = layout.rows(matrix), np.empty((matrix.shape[0], layout.width))
 
@@ -72,7 +104,8 @@ class Linear:
         coef = self.coef
         if not isinstance(coef, np.ndarray):
             coef = {"values": coef.data, "classes": coef.indices, "ends": coef.indptr}
-        return {"coef": coef, "intercept": self.intercept, "link": self.link}
+        tempering = self.tempering and list(self.tempering)
+        return {"coef": coef, "intercept": self.intercept, "link": self.link, "tempering": tempering}
 
     @classmethod
     def restore(cls, state: dict[str, Any], n_inputs: int, n_classes: int) -> "Linear":
@@ -90,4 +123,7 @@ class Linear:
         if state["link"] not in ("softmax", "ovr", "independent"):
             raise ValueError(f"its link is {state['link']!r}")
         check_matrix(coef, "the weight for class {}".format)
-        return cls(coef, intercept, state["link"])
+        tempering = Tempering(*map(float, state["tempering"])) if state.get("tempering") else None
+        if tempering and not all(0 < number < 1e9 for number in tempering):
+            raise ValueError(f"its tempering is {list(tempering)}")
+        return cls(coef, intercept, state["link"], tempering)

@@ -10,8 +10,9 @@ from maxent.core.examples import Examples
 from maxent.features import Recipe
 from maxent.models.dataset import Dataset
 from maxent.models.fitting import Watcher
-from maxent.models.linear import Link
-from maxent.models.tuning import Fold, Score, Validation, best_of, refined
+from maxent.models.held_out import Loss, best_tempering
+from maxent.models.linear import Link, Tempering
+from maxent.models.tuning import Fold, Validation, best_of, refined
 
 _FEWEST_ROWS = 50
 """With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
@@ -20,12 +21,16 @@ _LONG_TEXT = 300
 _WORTHWHILE = 0.01
 """The share of the held-out loss that a change of recipe must save."""
 _SAMPLED_LABELS = 8
+_FEWEST_TO_TEMPER = 2000
+_FEW_CLASSES = 8
+"""With more, plain TF-IDF is not worth a trial: it beats entropy weights on sentiment, not on topics."""
 
 
 class Selection(NamedTuple):
     recipe: Recipe
     variance: float
-    score: Score | None
+    loss: Loss | None = None
+    tempering: Tempering | None = None
 
 
 def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:
@@ -33,7 +38,7 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     settings = dataset.settings
     recipe, changes = _plan(dataset)
     if not settings.tuned and not changes:
-        return Selection(recipe, float(settings.prior_variance), None)
+        return Selection(recipe, float(settings.prior_variance))
 
     def validate(recipe: Recipe) -> Validation:
         def show(text: str) -> None:
@@ -46,8 +51,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         return Validation(folds, settings, link, show if watch else None)
 
     def loss(validation: Validation) -> float:
-        score = validation.score(variance)
-        return score.attainable_loss if settings.tuned else score.log_loss
+        found = validation.score(variance).loss
+        return found.attainable if settings.tuned else found.log_loss
 
     chosen = validate(recipe)
     variance = chosen.first_variance() if settings.tuned else float(settings.prior_variance)
@@ -58,8 +63,14 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         if loss(rival) < (1 - _WORTHWHILE) * loss(chosen):
             recipe, chosen = candidate, rival
         del rival
-    score = refined(chosen.search(variance)) if settings.tuned else chosen.score(variance)
-    return Selection(recipe, score.variance, score)
+    if not settings.tuned:
+        return Selection(recipe, *chosen.score(variance))
+    scores = chosen.search(variance)
+    if dataset.draft.has_text and link == "softmax" and dataset.n_rows >= _FEWEST_TO_TEMPER:
+        best = best_of(scores)
+        if tempered := best_tempering(chosen.best_rows, best.loss):
+            return Selection(recipe, float(f"{best.variance:.3g}"), tempered[1], tempered[0])
+    return Selection(recipe, *refined(scores))
 
 
 def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
@@ -68,9 +79,10 @@ def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
         return Recipe.parse(dataset.settings.features or "words"), []
     if not dataset.draft.has_text or dataset.n_rows < _FEWEST_ROWS:
         return Recipe(), []
+    weightings = ["tfidf"] if len(dataset.classes) <= _FEW_CLASSES else []
     if dataset.draft.text_length > _LONG_TEXT:
-        return Recipe.parse("words+opening:entropy"), ["bigrams", "stems", "tfidf"]
-    return Recipe.parse("words:entropy"), ["bigrams", "stems", "tfidf", "characters"]
+        return Recipe.parse("words+opening:entropy"), ["stems", "bigrams", *weightings]
+    return Recipe.parse("words:entropy"), ["bigrams", "stems", *weightings, "characters"]
 
 
 def _sample_labels(class_totals: Floats) -> Array:

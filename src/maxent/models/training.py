@@ -18,10 +18,10 @@ from maxent.models.classifier import Classifier
 from maxent.models.dataset import Dataset
 from maxent.models.decision import Decision, best_rule, candidate_rules
 from maxent.models.fitting import Watcher, fit_linear, link_of
-from maxent.models.linear import Linear, Link
+from maxent.models.linear import Link
 from maxent.models.selection import select
 from maxent.models.settings import Settings
-from maxent.models.tuning import Fold, rough_fit
+from maxent.models.tuning import score_once
 
 
 def train(
@@ -78,15 +78,15 @@ def train_blocks(
             expect_text=settings.features is not None,
         )
         dataset = Dataset(draft, classes, numbers, row_weights, factors, settings)
-        recipe, variance, score = select(dataset, link, totals, watch)
+        recipe, variance, loss, tempering = select(dataset, link, totals, watch)
         decision: Decision | None = None
         held_out: dict[str, float] = {}
         if multilabel:
             if watch:
                 watch("choosing the cutoffs")
             decision, held_out = _decision(dataset, recipe, variance, totals, "indicator" in forms)
-        elif score and not math.isnan(score.log_loss):
-            held_out = {"log_loss": score.log_loss, "accuracy": score.accuracy}
+        elif loss and not math.isnan(loss.log_loss):
+            held_out = {"log_loss": loss.log_loss, "accuracy": loss.accuracy}
 
         encoder, examples, schema = dataset.whole(recipe)
         del dataset, draft  # the tokens and counts need not stay in memory beside the solver
@@ -96,7 +96,9 @@ def train_blocks(
         choices["features"] = str(recipe)
     if settings.tuned:
         choices["prior_variance"] = variance
-    report = replace(report, choices=choices)
+    if tempering:
+        choices["tempering"] = f"{tempering.gain:g}/(1+{tempering.damping:g}*spread)"
+    linear, report = replace(linear, tempering=tempering), replace(report, choices=choices)
     return Classifier(
         encoder, classes, linear, settings, variance, report, totals, held_out, decision=decision
     )
@@ -148,10 +150,6 @@ def _all_labelled(block: tuple[Array, Floats]) -> bool:
 def _decision(
     dataset: Dataset, recipe: Recipe, variance: float, totals: Floats, indicator: bool
 ) -> tuple[Decision, dict[str, float]]:
-    def fit(fold: Fold) -> tuple[Any, Linear]:
-        return fold.held_out, rough_fit(fold, dataset.settings, "independent", variance)
-
     at_least_one = all(dataset.labels.zip(dataset.row_weights).gather(_all_labelled))
-    return best_rule(
-        candidate_rules(totals, at_least_one, indicator), parallel_map(fit, dataset.folds(recipe))
-    )
+    folds = parallel_map(score_once, dataset.folds(recipe), dataset.settings, "independent", variance)
+    return best_rule(candidate_rules(totals, at_least_one, indicator), folds)
