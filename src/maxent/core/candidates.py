@@ -73,7 +73,7 @@ class SparseCandidates(CandidatePiece):
     def hessian(self, p: Floats) -> Floats:
         means = self._means(p)
         squares = self.features.T @ scipy.sparse.diags_array(self.weigh(p)) @ self.features
-        return np.asarray((squares - means.T @ scipy.sparse.diags_array(self.counts) @ means).toarray())
+        return np.asarray((squares - means.T @ scipy.sparse.diags_array(self.counts) @ means).toarray("C"))
 
 
 def _row_major(rows: Floats) -> Floats:

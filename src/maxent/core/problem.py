@@ -104,7 +104,7 @@ class Point:
     @cached_property
     def hessian(self) -> Floats:
         hessian, prior = self.problem.design.hessian(self.fitted), self.problem.prior
-        hessian.reshape(-1)[:: len(hessian) + 1][: prior.size] += prior.precision
+        np.einsum("ii->i", hessian)[: prior.size] += prior.precision
         return hessian
 
     def hessian_product(self, direction: Floats) -> Floats:
