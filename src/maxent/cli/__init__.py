@@ -5,15 +5,19 @@ from typing import Annotated
 
 import typer
 
+from maxent.cli.choices import choices
+from maxent.cli.distribution import distribution
 from maxent.cli.evaluate import evaluate
 from maxent.cli.explain import explain
+from maxent.cli.information import information
 from maxent.cli.options import with_groups
 from maxent.cli.predict import predict
 from maxent.cli.process import run
+from maxent.cli.reweight import reweight
 from maxent.cli.train import train
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
-for command in (train, predict, evaluate, explain):
+for command in (train, predict, evaluate, explain, choices, distribution, reweight, information):
     app.command()(with_groups(command))
 
 

@@ -14,7 +14,7 @@ from maxent.features.named import as_named
 
 
 class Pairs(NamedTuple):
-    """Input i has the candidates `options[i]`, and makes the pairs `ends[i] : ends[i + 1]` of `xs` and `ys`."""
+    """Input i has the candidates `options[i]`, and the pairs `ends[i] : ends[i + 1]` of `xs` and `ys`."""
 
     options: list[list[Any]]
     xs: list[Any]

@@ -63,6 +63,7 @@ def _for_each(names: list[str], given: Any, option: str, default: float) -> Floa
     values = np.asarray(default if given is None else given)
     if values.dtype.kind not in "iuf" or values.shape not in ((), (len(names),)):
         raise ValueError(
-            f"{option} takes a number, one for each of the {len(names):,} features, or a dict, not {given!r:.60}."
+            f"{option} takes a number, one for each of the {len(names):,} features, or a dict, "
+            f"not {given!r:.60}."
         )
     return np.full(len(names), values, np.float64)

@@ -1,8 +1,8 @@
 """Entropy balancing and raking: the row weights nearest to a base that meet a population's targets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,13 @@ class ReweightingReport(ConstraintReport):
     smallest: tuple[tuple[int, float], ...] = ()
     """The rows with the smallest weights, as (row, weight), the most extreme first."""
     largest: tuple[tuple[int, float], ...] = ()
+
+    def with_weights_times(self, factor: float) -> Self:
+        """The report for weights that were rescaled. Targets that are totals stay as they were."""
+        smallest, largest = (
+            tuple((row, weight * factor) for row, weight in rows) for rows in (self.smallest, self.largest)
+        )
+        return replace(self, mean_weight=self.mean_weight * factor, smallest=smallest, largest=largest)
 
     def __str__(self) -> str:
         def line(name: str, extremes: tuple[tuple[int, float], ...]) -> tuple[str, str]:

@@ -1,0 +1,136 @@
+"""maxent choices"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from typer import Argument, Option
+
+from maxent.cli.fitting import Fitting
+from maxent.cli.options import AsJson, TableReading, panel
+from maxent.cli.typed import number, pairs
+
+_column, _prior = panel("Columns of a long table"), panel("Priors and bounds")
+
+
+class Columns(NamedTuple):
+    group: list[str]
+    chosen: str | None
+    offset: str | None
+    feature: list[str]
+    category: list[str]
+    ignore: list[str]
+
+
+def _columns(
+    group: Annotated[list[str] | None, _column("Rows that agree in these columns compete.", "COLUMN")] = None,
+    chosen: Annotated[
+        str | None, _column("0 or 1, no or yes, or how often a row was chosen.", "COLUMN")
+    ] = None,
+    offset: Annotated[str | None, _column("Added to the score, with no weight.", "COLUMN")] = None,
+    feature: Annotated[
+        list[str] | None, _column("Use only these columns. By default, all others.", "COLUMN")
+    ] = None,
+    category: Annotated[list[str] | None, _column("A column whose numbers are categories.", "COLUMN")] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out.", "COLUMN")] = None,
+) -> Columns:
+    return Columns(group or [], chosen, offset, feature or [], category or [], ignore or [])
+
+
+def _priors(
+    prior_variance: Annotated[list[str] | None, _prior("For all weights, or NAME=V for one.", "V")] = None,
+    prior_mean: Annotated[list[str] | None, _prior("For all weights, or NAME=V for one.", "V")] = None,
+    lower: Annotated[list[str] | None, _prior("A lower bound, or NAME=V. For tableaux it is 0.", "V")] = None,
+    upper: Annotated[list[str] | None, _prior("An upper bound, or NAME=V.", "V")] = None,
+) -> dict[str, dict[Any, float]]:
+    """For each option, its value for each name, and under None its value for the rest."""
+    found: dict[str, dict[Any, float]] = {}
+    given = {
+        "--prior-variance": prior_variance,
+        "--prior-mean": prior_mean,
+        "--lower": lower,
+        "--upper": upper,
+    }
+    for flag, texts in given.items():
+        found[flag] = dict(pairs(flag, [text for text in texts or () if "=" in text], "V or NAME=V"))
+        if len(plain := [number(flag, text) for text in texts or () if "=" not in text]) > 1:
+            raise ValueError(f"{flag} takes one number for all weights, or NAME=V for each.")
+        found[flag] |= dict.fromkeys([None], *plain) if plain else {}
+    return found
+
+
+def choices(
+    data: Annotated[
+        Path, Argument(help="A row for each candidate: a long table, or OTSoft tableaux.", metavar="DATA")
+    ],
+    *,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save the model; with --model, the rows.")
+    ] = None,
+    predict: Annotated[
+        Path | None, Option(metavar="FILE", help="After the fit, give these rows probabilities.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Fit nothing: predict DATA with this model.")
+    ] = None,
+    tableaux: Annotated[
+        bool | None, Option(help="Whether DATA holds tableaux. By default its header tells.")
+    ] = None,
+    as_json: AsJson = False,
+    columns: Annotated[Columns, _columns],
+    priors: Annotated[dict[str, dict[Any, float]], _priors],
+    prior: Annotated[
+        Path | None, _prior("Lines of name, mean and sigma, a standard deviation.", "FILE")
+    ] = None,
+    fitting: Fitting,
+    reading: TableReading,
+) -> None:
+    """Fit a model of choices among candidates (conditional logit, or a MaxEnt grammar), or predict with one."""
+    from maxent.cli import choosing, console, tables
+    from maxent.cli.process import as_flags, cleaning_up
+    from maxent.io.options import ReadOptions
+    from maxent.io.writers import check_outputs
+
+    inputs = [data, predict, model, prior]
+    if list(map(str, inputs)).count("-") > 1:
+        raise ValueError("Only one file can be standard input.")
+    for_fitting = [
+        predict,
+        prior,
+        fitting,
+        tableaux is not None,
+        *priors.values(),
+        columns.chosen,
+        *columns[3:],
+    ]
+    if model and any(for_fitting):
+        raise ValueError("With --model nothing is fitted, so only --group, --offset and how to read apply.")
+    if str(output) == "-" and (as_json or not model):
+        raise ValueError("Standard output is taken. Give -o a file's name.")
+    check_outputs([output], inputs)
+    tables.separator_for(output if model else None)
+    with console.announcing_compilation():
+        if model:
+            fitted = choosing.load(model, columns)
+            predicted = choosing.predict(fitted, data, reading)
+        else:
+            fitted = choosing.fit(data, reading, tableaux, columns, priors, prior, fitting)
+            if not fitted.report_.converged:
+                console.say(f"warning: {as_flags(fitted.report_.message)}")
+            if output:
+                with cleaning_up():
+                    fitted.save(output)
+            reading = reading if predict and predict.suffix == data.suffix else ReadOptions()
+            predicted = choosing.predict(fitted, predict, reading) if predict else None
+
+    if predicted and (not as_json or (model and output)):
+        table, p = predicted
+        tables.write_beside(
+            table, tables.free_name(table, "probability"), p, output if model else None, reading.decimal
+        )
+    if as_json:
+        summary = {} if model else fitted.summary().to_json()
+        console.print_json({**summary, **({"probabilities": predicted[1]} if predicted else {})})
+    elif not model:
+        heading = "Tableaux: p ∝ exp(-weights · violations)\n\n" if fitted.penalties else ""
+        print(f"{heading}{fitted.summary()}", file=sys.stderr if predict else sys.stdout)
