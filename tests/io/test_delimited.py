@@ -116,6 +116,7 @@ def test_a_stray_quote_in_a_csv_names_its_option(write):
         ("x,x,label\n1,2,a\n", 'more than one column is named "x"'),
         ("a,b,c\n1,2,3\n4,5,6\n", 'Pass --label with one of "a", "b", "c"'),
         ("x,class,target\n1,a,b\n", "which column is the label"),
+        ("Report,\nup,good film\ndown,bad film\nup,fine film\n", "line 1: .*--skip 1"),
         ("text,label\nhi,\n", "no row has a label"),
         ("this is a rather long first cell,up\nand here is another,down\n", "--header or --no-header"),
         ('x,label\n2,a\n"1,234",b\n', r'line 3: "1,234" in column "x".*--decimal'),
@@ -141,6 +142,25 @@ def test_a_named_encoding(write, encoding):
 def test_a_named_decimal_mark_settles_thousands(write, mark, numbers):
     path = write("data.tsv", "x\tlabel\n1,234\ta\n5.678\tb\n")
     assert read_examples(path, ReadOptions(decimal=mark))[0].inputs["x"] == numbers
+
+
+def test_numbers_as_typists_and_accountants_write_them(write):
+    cells = {
+        "−2,5": "-2.5",
+        "(3)": "-3",
+        "4-": "-4",
+        "１．５": "1.5",
+        "1\xa0200": "1200",
+        "1 2": "1 2",
+        "-": "-",
+    }
+    examples, _ = read_examples(write("data.csv", "x;label\n" + "".join(f"{cell};a\n" for cell in cells)))
+    assert examples.inputs["x"] == list(cells.values())
+
+
+def test_a_label_column_may_be_named_after_one_of_its_labels(write):
+    examples, _ = read_examples(write("data.csv", "text,spam\nwin cash now,spam\nsee you soon,ham\n"))
+    assert examples.labels == ["spam", "ham"]
 
 
 def test_labels_and_categories_keep_their_commas(write):

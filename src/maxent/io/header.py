@@ -51,13 +51,13 @@ def find_heading(
         return Heading(_column_names(file, [""] * len(rows[0])), 0, False)
     searching = options.skip is None
     top = row_naming(rows if searching else rows[:1], names)
-    if top is None or _looks_like_data(rows[top:]) or (top and _looks_like_data(rows[top - 1 :])):
+    if top is None or _looks_like_data(rows[top:], names) or (top and _looks_like_data(rows[top - 1 :])):
         top = _title_length(rows) if searching else 0
         if not options.header and not _is_header(file, sample[top][0], rows[top:]):
-            if any(len(row) != len(rows[top]) for row in rows[:top]):
+            if top and (len(rows[0]) != len(rows[top]) or not _looks_like_data(rows)):
                 problem = (
-                    f"this line has {counted(len(rows[0]), 'cell')}, and later ones have {len(rows[top])}. "
-                    f"If it is a title, pass --skip {sample[top][0] - 1}."
+                    f"this line is unlike those below it. If it is a title, pass --skip {sample[top][0] - 1}; "
+                    "if it is a row, pass --no-header."
                 )
                 raise FileError(file, problem, sample[0][0])
             return Heading(_column_names(file, [""] * len(rows[0])), 0, False)
@@ -85,11 +85,13 @@ def _columns_below(rows: list[Row]) -> Iterator[tuple[str, list[str]]]:
             yield cell, [text for row in below if index < len(row) and (text := row[index].strip())]
 
 
-def _looks_like_data(rows: list[Row]) -> bool:
-    """Whether a cell of the first row comes again and again in its column, as a name would not."""
+def _looks_like_data(rows: list[Row], only: Collection[str] = ()) -> bool:
+    """Whether a cell of the first row (`only` one of these) recurs in its column, as a name would not."""
+    keys = set(map(name_key, only))
     return any(
         below.count(cell) > min(2, len(below) // 10) and not _NUMBER.fullmatch(cell)
         for cell, below in _columns_below(rows)
+        if not keys or name_key(cell) in keys
     )
 
 

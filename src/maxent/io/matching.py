@@ -37,7 +37,9 @@ def read_like(
     # A title, a sheet's name and a header belong to one file; the rest are habits of whoever wrote it.
     habits = replace(layout.options, format=None, skip=None, sheet=None, header=None)
     names = [*filter(None, [label or layout.label]), *(name.partition("[")[0] for name in layout.inputs)]
-    names += LABEL_NAMES if not layout.has_header or layout.options.format in DOCUMENTS else []
+    names += (
+        [*LABEL_NAMES, documents.TEXT] if not layout.has_header or layout.options.format in DOCUMENTS else []
+    )
     with Source(path, options.encoding or habits.encoding, batch_size) as source:
         format = options.format or format_by_name(source)
         if format is None:

@@ -1,16 +1,22 @@
-"""Decimal commas and thousands separators, rewritten so that a number has one spelling."""
+"""Decimal commas, thousands separators and accountants' signs, rewritten so that a number has one spelling."""
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import islice
 
 from maxent.io.errors import FileError, quoted
 from maxent.io.rows import Table
 
-_DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}([. \xa0\u202f]\d{3})+),\d+([eE][-+]?\d+)?\s*")
-_GROUPED = {mark: re.compile(rf"\s*[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+(\.\d+)?\s*") for mark in ".,"}
-_ANY_NUMBER = re.compile(r"\s*[-+−]?[\d., \xa0\u202f]{0,40}\d([eE][-+]?\d+)?\s*")
-_TO_POINT = str.maketrans({",": ".", ".": None, " ": None, "\xa0": None, "\u202f": None})
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*")
+_GROUPED = {mark: re.compile(rf"\s*[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+(\.\d+)?\s*") for mark in ".,"}
+_DRESSED = re.compile(
+    r"(?:(?P<sign>[-+])|(?P<opened>\())?(?P<digits>\d{1,3}(?: \d{3})+(?:[.,]\d+)?|[\d.,]*\d)"
+    r"(?(opened)\)|(?(sign)|(?P<after>-)?))"
+)
+_ANY_NUMBER = re.compile(r"\s*[-+−(]?[\d.,．\s]{0,40}\d([eE][-+]?\d+|[-)])?\s*")
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，－−\xa0\u202f", "0123456789.,--  ")
+_TO_POINT = str.maketrans({",": ".", ".": None})
 
 
 def holds_numbers(cells: list[str]) -> bool:
@@ -25,6 +31,9 @@ def with_decimal_points(table: Table, names: Collection[str], decimal: str | Non
     `decimal` is the mark that the user named. Otherwise a comma is the decimal mark in a file of
     semicolons, and in any other file a number with a comma is ambiguous and is refused.
     """
+    table = replace(
+        table, columns={**table.columns, **{name: _in_ascii(table.columns[name]) for name in names}}
+    )
     columns = dict(table.columns)
     if decimal == ".":
         for name in names:
@@ -40,6 +49,19 @@ def with_decimal_points(table: Table, names: Collection[str], decimal: str | Non
     else:
         _refuse_doubtful(table, names, _DECIMAL_COMMA, _GROUPED[","])
     return columns
+
+
+def _in_ascii(cells: list[str]) -> list[str]:
+    """Numbers with ordinary digits, a minus sign in front, and no spaces between their thousands."""
+    text = "".join(cells)
+    if text.isascii() and not re.search(r"\d[ )]", text) and "-\n" not in "\n".join([*cells, ""]):
+        return cells
+    changes = {}
+    for cell in set(cells):
+        if len(cell) < 40 and (match := _DRESSED.fullmatch(cell.translate(_TO_ASCII).strip())):
+            sign = match["sign"] or ("-" if match["opened"] or match["after"] else "")
+            changes[cell] = sign + match["digits"].replace(" ", "")
+    return [changes.get(cell, cell) for cell in cells]
 
 
 def _rewritten(cells: list[str], patterns: list[re.Pattern[str]], marks: dict[int, str | None]) -> list[str]:

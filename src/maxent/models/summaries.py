@@ -42,7 +42,7 @@ def _threshold(e: Evaluation) -> str:
         return f"No threshold is needed for {wanted}: {e.threshold.precision:.1%} of all answers are right."
     return (
         f"For {wanted}, keep the answers with a probability of {e.threshold.min_probability} or more: "
-        f"they are {e.threshold.coverage:.1%} of all answers, and {e.threshold.precision:.1%} of them are right."
+        f"they are {e.threshold.coverage:.1%} of all, and {e.threshold.precision:.1%} of them are right."
     )
 
 
