@@ -56,7 +56,7 @@ def find_heading(
         if not options.header and not _is_header(file, sample[top][0], rows[top:]):
             if top and (len(rows[0]) != len(rows[top]) or not _looks_like_data(rows)):
                 problem = (
-                    f"this line is unlike those below it. If it is a title, pass --skip {sample[top][0] - 1}; "
+                    f"this line is unlike the rest. If it is a title, pass --skip {sample[top][0] - 1}; "
                     "if it is a row, pass --no-header."
                 )
                 raise FileError(file, problem, sample[0][0])

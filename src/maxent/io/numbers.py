@@ -1,4 +1,4 @@
-"""Decimal commas, thousands separators and accountants' signs, rewritten so that a number has one spelling."""
+"""Decimal commas, thousands separators and accounting signs, rewritten to one spelling."""
 
 import re
 from collections.abc import Collection

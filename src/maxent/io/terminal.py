@@ -39,4 +39,5 @@ def text_table(align: str, rows: Iterable[Sequence[object]], indent: str = "  ")
 
 def paragraph(text: str) -> str:
     """A sentence that holds users' text, wrapped."""
-    return textwrap.fill(printable(text), 100, break_on_hyphens=False)
+    indent = "    " if text.startswith(" ") else ""
+    return textwrap.fill(printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
