@@ -81,3 +81,26 @@ def event_matrix(events):
     matrix = DictVectorizer().fit_transform(map(Counter, events))
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
+
+
+def reuters_r8(part="train"):
+    return reuters(part, {"acq", "crude", "earn", "grain", "interest", "money-fx", "ship", "trade"})
+
+
+def reuters_topics(part="train"):
+    """Stories with any of the 90 topics found in both parts, and a list of those topics for each."""
+    stories = {name: reuters_stories(name) for name in ("train", "test")}
+    topics = set.intersection(*({topic for s in some for topic in s["labels"]} for some in stories.values()))
+    kept = [story for story in stories[part] if topics.intersection(story["labels"])]
+    return [story["text"] for story in kept], [sorted(topics.intersection(story["labels"])) for story in kept]
+
+
+def thucnews(part="train"):
+    return labelled_lines(f"thucnews-titles/{'dev' if part == 'train' else part}.tsv.gz")
+
+
+def hotel_reviews(part="train"):
+    """The reviews that are not empty. Every fifth, from the first, is in the test part."""
+    rows = [row for row in csv.reader(lines("chnsenticorp-hotel/ChnSentiCorp_htl_all.csv.gz")) if row[1]][1:]
+    kept = [row for number, row in enumerate(rows) if (number % 5 == 0) == (part == "test")]
+    return [text for _, text in kept], [label for label, _ in kept]

@@ -1,5 +1,6 @@
 import pickle
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ from encoders import fitted, rows_as_dicts
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.stats import entropy
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.preprocessing import normalize
 
 from maxent.core.errors import RowError
 from maxent.core.strings import unpack
@@ -144,3 +147,25 @@ def test_bad_text_is_named():
         fitted(["", " "])
     with pytest.raises(ValueError, match="'word' is not a recipe"):
         fitted(DOCS, features="word")
+
+
+@pytest.mark.parametrize("tokenizer", [None, str.split])
+def test_stems_characters_and_opening(tokenizer):
+    tokens = ["naïve", "é", *(f"w{k}" for k in range(35))]
+    spaced = f" {' '.join(tokens)} "
+    expected = Counter(f"{token[:4]}*" for token in tokens) + Counter(f"^{token}" for token in tokens[:30])
+    expected += Counter(f"[{spaced[at : at + n]}]" for n in (2, 3) for at in range(len(spaced) - n + 1))
+    found = fitted([spaced, "", spaced], features="stems+characters+opening:count", tokenizer=tokenizer)
+    assert rows_as_dicts(*found) == [expected, {}, expected]
+
+
+def test_entropy_weights_follow_their_formula():
+    texts, labels = random_texts(50), np.arange(50) ** 2 % 5 // 2
+    encoder, matrix = fitted(texts, labels=labels, features="words:entropy")
+    counts = CountVectorizer(vocabulary=encoder.names()).transform(texts).toarray()
+    classes = np.unique(labels)
+    balanced = np.array([(counts[labels == k] > 0).mean(axis=0) * 50 / len(classes) for k in classes])
+    information = 1 - entropy(balanced + 0.5 / len(classes), base=len(classes))
+    idf = 1 + np.log(51 / (1 + (counts > 0).sum(axis=0)))
+    values = np.where(counts, 1 + np.log(counts.clip(1)), 0) * np.sqrt(idf * information)
+    assert_allclose(matrix.toarray(), normalize(values), atol=1e-12)

@@ -9,6 +9,7 @@ So most strings are matched in the slot itself, with one cache miss, which is pr
 """
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -139,8 +140,7 @@ def _number(
 def pack(strings: Iterable[str]) -> tuple[Array, Array, Array]:
     """Strings as UTF-8 spans: `(buffer, starts, ends)`."""
     encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
-    offsets = np.zeros(len(encoded) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
     return np.frombuffer(b"".join(encoded), np.uint8), offsets[:-1], offsets[1:]
 
 

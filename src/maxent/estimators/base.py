@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any, Self
 
@@ -161,7 +161,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"X has {shape[1]} features, but {name} is expecting {encoder.n_inputs} features as input."
             )
-        return threads(self.n_jobs)
+        return nullcontext() if self.n_jobs is None else threads(self.n_jobs)
 
     def _answer(self, method: str, X: Any) -> Any:
         """One of the model's methods on X. For a Dask collection, the answer is a lazy Dask array."""

@@ -88,6 +88,8 @@ class Draft(ABC):
                 f"min_count={self.min_count:g} removes every feature: the most common one is in "
                 f"{self.largest_count:g} rows. Lower min_count."
             )
+        if not encoder.n_inputs and self.largest_count and encoder.recipe:
+            raise ValueError(f'features="{recipe}" finds no term that is in two rows. Add "words" to it.')
         if not encoder.n_inputs:
             raise ValueError("There is nothing to learn from: no training row has a feature.")
         return encoder, matrices

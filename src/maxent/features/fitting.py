@@ -36,6 +36,8 @@ def draft_encoder(
 
     With `expect_text`, a table's only column of strings is text, and rows with no text are an error.
     """
+    if tokenizer is not None and not callable(tokenizer):
+        raise ValueError(f"tokenizer must be a function from a string to its tokens, not {tokenizer!r}.")
     expect_text = expect_text or tokenizer is not None
     rows = rows.map(settled, light=True)
     forms, ordered = zip(*rows.gather(_survey), strict=True)

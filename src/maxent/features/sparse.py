@@ -45,7 +45,9 @@ def side_by_side(parts: Sequence[Matrix]) -> Sparse:
     parts = [scipy.sparse.csr_array(part) if isinstance(part, np.ndarray) else part for part in parts]
     if len(parts) == 1:
         return parts[0]
-    ends = np.sum([part.indptr for part in parts], axis=0, dtype=np.int64)
+    ends = np.zeros(len(parts[0].indptr), np.int64)
+    for part in parts:
+        ends += part.indptr
     joined = csr(np.empty(ends[-1]), np.empty(ends[-1], np.int32), ends, sum(part.shape[1] for part in parts))
     first_column = 0
     for part in parts:

@@ -32,6 +32,7 @@ UNSPACED_SCRIPTS = (
 _PAGE = 64
 _kinds = np.zeros(0x110000, np.uint8)
 """The kind of each code point. Looking up all of them takes 0.3 s, so pages are filled as text needs them."""
+_wanted = np.zeros(len(_kinds) // _PAGE, np.bool_)
 
 
 def _kind(point: int) -> int:
@@ -73,14 +74,14 @@ def _split(
     text: Array,
     text_ends: Array,
     kinds: Array,
-    unknown: Array,
+    wanted: Array,
     buffer: Array,
     starts: Array,
     ends: Array,
     rows: Array,
     edges: Array,
 ) -> tuple[int, int, bool]:
-    """Fill the `Tokens`. Returns their bytes, their number, and whether any page was marked `unknown`."""
+    """Fill the `Tokens`. Returns their bytes, their number, and whether a page of kinds is `wanted`."""
     one = np.uint64(1)
     at = used = count = np.uint64(0)
     incomplete = False
@@ -99,7 +100,7 @@ def _split(
             if kind == _SPACE:
                 previous = _SPACE
             elif kind == _UNKNOWN:
-                unknown[point // _PAGE] = incomplete = True
+                wanted[point // _PAGE] = incomplete = True
             elif kind != _INVISIBLE:
                 if not (kind == previous == _LETTER or (kind == _MARK and previous != _SPACE)):
                     if not kind == last_token == _UNSPACED:
@@ -129,11 +130,10 @@ def split(texts: Sequence[str]) -> Tokens:
     buffer, starts, ends = np.empty(3 * size, np.uint8), np.empty(size, np.int64), np.empty(size, np.int64)
     rows, edges = np.empty(len(texts) + 1, np.int64), np.empty(len(texts) + 1, np.int64)
     while True:
-        unknown = np.zeros(len(_kinds) // _PAGE, np.bool_)
-        used, count, incomplete = _split(text, text_ends, _kinds, unknown, buffer, starts, ends, rows, edges)
+        used, count, incomplete = _split(text, text_ends, _kinds, _wanted, buffer, starts, ends, rows, edges)
         if not incomplete:
             return Tokens(buffer[:used], starts[:count], ends[:count], rows, edges)
-        for page in np.flatnonzero(unknown).tolist():
+        for page in np.flatnonzero(_wanted & (_kinds[_PAGE - 1 :: _PAGE] == _UNKNOWN)).tolist():
             _fill_page(page)
 
 

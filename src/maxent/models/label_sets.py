@@ -28,7 +28,7 @@ def as_targets(y: Any) -> Array:
     for row, column in np.argwhere((y != 0) & (y != 1))[:1]:
         expected = "A matrix of labels holds only 0 and 1; otherwise give each row's labels as a list."
         raise RowError(int(row), f"column {column} of y is {y[row].tolist()[column]!r}. {expected}")
-    return y.astype(bool)
+    return np.asarray(y, bool)
 
 
 def _spells_indicators(rows: Any) -> bool:

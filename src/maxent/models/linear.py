@@ -80,7 +80,10 @@ class Linear:
         def score(part: slice) -> None:
             gather(rows.cut(part), table, layout.width, scores[part].reshape(-1))
 
-        parallel_map(score, even_slices(len(scores), min(16, len(rows.values) * layout.width // 2_000_000)))
+        if (n_parts := min(16, len(rows.values) * layout.width // 2_000_000)) > 1:
+            parallel_map(score, even_slices(len(scores), n_parts))
+        else:
+            gather(rows, table, layout.width, scores.reshape(-1))
         return scores[:, : layout.n_classes]
 
     def log_probabilities(self, matrix: Matrix) -> Floats:

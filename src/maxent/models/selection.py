@@ -57,7 +57,7 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     chosen = validate(recipe)
     variance = chosen.first_variance() if settings.tuned else float(settings.prior_variance)
     if settings.tuned and changes:  # where the plain recipe learns nothing, a richer one still may
-        variance = max(variance, best_of(chosen.search(variance)).variance)
+        variance = max(variance, best_of(chosen.search(variance, dataset.n_rows)).variance)
     for change in changes:
         rival = validate(candidate := recipe.changed(change))
         if loss(rival) < (1 - _WORTHWHILE) * loss(chosen):
@@ -65,7 +65,7 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         del rival
     if not settings.tuned:
         return Selection(recipe, *chosen.score(variance))
-    scores = chosen.search(variance)
+    scores = chosen.search(variance, dataset.n_rows)
     if dataset.draft.has_text and link == "softmax" and dataset.n_rows >= _FEWEST_TO_TEMPER:
         best = best_of(scores)
         if tempered := best_tempering(chosen.best_rows, best.loss):

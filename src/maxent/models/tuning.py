@@ -113,19 +113,20 @@ class Validation:
                 self.best_rows = rows
         return self._scores[variance]
 
-    def search(self, start: float) -> list[Score]:
+    def search(self, start: float, n_rows: int) -> list[Score]:
         """Scores by falling variance, on a path that widens while the least log loss is at its edge."""
         scores = [self.score(start)]
         if math.isnan(scores[0].loss.log_loss):
             return scores
-        negligible = 1e-3 * scores[0].loss.log_loss + 1e-5
+        noise = 0.2 / math.sqrt(n_rows)  # with few rows, a small gain may well be chance
         for factor in (_STEP, 1 / _STEP):
             scores.reverse()
             for _ in range(_MOST_STEPS):
                 if best_of(scores) is not scores[-1]:
                     break
                 scores.append(self.score(scores[-1].variance * factor))
-                if scores[-2].loss.log_loss - scores[-1].loss.log_loss < negligible:
+                before, after = (score.loss.log_loss for score in scores[-2:])
+                if before - after < noise * before + 1e-3 * scores[0].loss.log_loss + 1e-5:
                     break
         return scores
 
