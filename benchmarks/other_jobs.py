@@ -126,7 +126,6 @@ def compare(name, ours, peers, score, make, arguments, limit):
     memory = f"peak {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB beside {data[0].nbytes / 1e6:.0f} MB"
     tracemalloc.stop()
     row(name, "maxent", duration(seconds), memory, score(result, *data))
-    del data
     for peer, target in peers.items() if limit else ():
         theirs, outcome = peer_result(peer, score, make, arguments, limit)
         over = "over " * (theirs == np.inf)

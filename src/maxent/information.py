@@ -149,7 +149,7 @@ def _distribution(values: Any, name: str, normalize: bool) -> Floats:
     p: Floats = array.astype(np.float64, copy=False)
     if normalize:
         p = np.ldexp(p, -np.frexp(p.max())[1])  # exact, and the sum cannot overflow
-        return p / p.sum()
+        return np.asarray(p / p.sum())
     if abs((total := p.sum()) - 1) > max(1e-8, 8 * float(np.finfo(array.dtype).eps)):
         raise ValueError(f"{name} sums to {total:.10g}, not 1. If it holds counts, pass normalize=True.")
     return p

@@ -85,7 +85,7 @@ def choices(
     fitting: Fitting,
     reading: TableReading,
 ) -> None:
-    """Fit a model of choices among candidates (conditional logit, or a MaxEnt grammar), or predict with one."""
+    """Fit or apply a model of choices among candidates: conditional logit, or a MaxEnt grammar."""
     from maxent.cli import choosing, console, tables
     from maxent.cli.process import as_flags, cleaning_up
     from maxent.io.options import ReadOptions
@@ -112,7 +112,7 @@ def choices(
     with console.announcing_compilation():
         if model:
             fitted = choosing.load(model, columns)
-            predicted = choosing.predict(fitted, data, reading)
+            predict = data
         else:
             fitted = choosing.fit(data, reading, tableaux, columns, priors, prior, fitting)
             if not fitted.report_.converged:
@@ -121,7 +121,7 @@ def choices(
                 with cleaning_up():
                     fitted.save(output)
             reading = reading if predict and predict.suffix == data.suffix else ReadOptions()
-            predicted = choosing.predict(fitted, predict, reading) if predict else None
+        predicted = choosing.predict(fitted, predict, reading) if predict else None
 
     if predicted and (not as_json or (model and output)):
         table, p = predicted

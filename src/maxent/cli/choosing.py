@@ -86,11 +86,11 @@ def load(path: Path, columns: Columns) -> ChoiceModel:
 
 def predict(model: ChoiceModel, data: Path, reading: ReadOptions) -> tuple[Table, Floats]:
     """A file's rows and their probabilities. Columns are matched by name."""
-    source = model.source | {"decimal": reading.decimal or model.source.get("decimal")}
+    source: dict[str, Any] = model.source | {"decimal": reading.decimal or model.source.get("decimal")}
     roles = {column.name: column.role for column in model.encoder_.describe() if column.role not in LEFT_OUT}
     if data.suffix.lower() not in (".xlsx", ".parquet"):
         reading = reading.over(ReadOptions(encoding=source.get("encoding")))
-    found = read_candidates(data, reading, [*roles, *source.get("group", ())], not source.get("group"))
+    found = read_candidates(data, reading, [*roles, *(source.get("group") or ())], not source.get("group"))
     table = found.table if isinstance(found, Tableaux) else found
     with table.origin.naming_lines():
         rows, where = _inputs(found, list(roles), roles, source)

@@ -64,7 +64,7 @@ def _points(item: str) -> Array:
     start, step, count = _steps(item)
     # One division of whole numbers, so that the third step of 0.1 is the 0.3 that an event names.
     unit = math.lcm(start.denominator, step.denominator)
-    if max(abs(start) + count * step, 1) * unit > _EXACT:
+    if (abs(start) + count * step + 1) * unit > _EXACT:
         raise ValueError(f"In --support, {quoted(item)} needs more digits than a floating-point number has.")
     return np.asarray((int(start * unit) + int(step * unit) * np.arange(count)) / unit)
 

@@ -142,8 +142,8 @@ def _marked(table: Table, condition: str) -> Array:
         raise FileError(table.origin.place(cells.index("")), f"column {quoted(name)} is empty. Fill it in.")
     marked = np.array(list(map(value.strip().__eq__, cells)))
     if marked.all() or not marked.any():
-        problem = f"{'every' if marked.any() else 'no'} row has {condition}. The values are {listed(sorted(set(cells)))}."
-        raise FileError(table.origin.file, problem)
+        problem = f"{'every' if marked.any() else 'no'} row has {condition}."
+        raise FileError(table.origin.file, f"{problem} The values are {listed(sorted(set(cells)))}.")
     return marked
 
 

@@ -98,7 +98,7 @@ class SamplePiece(Piece):
     def hessian(self, p: Floats) -> Floats:
         # The numeric columns are measured from their targets, so near the optimum nothing cancels.
         means, products = self.blocks.sum(self._products, p)
-        return (products - np.outer(means, means)) * np.outer(self.factors, self.factors)
+        return np.asarray((products - np.outer(means, means)) * np.outer(self.factors, self.factors))
 
     def rows(self, chosen: Array) -> Sparse:
         """The features of some rows."""
@@ -134,4 +134,5 @@ class SampleDesign(Design):
         self.piece = piece
 
     def hessian_cost(self) -> float:
-        return self.work * self.piece.width / 2 + self.size**3 / 30  # factorising runs at BLAS's speed
+        # A pass waits on memory, while the products and the factorisation run at the speed of BLAS.
+        return self.work * self.piece.width / 6 + self.size**3 / 30

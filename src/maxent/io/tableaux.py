@@ -93,10 +93,15 @@ def _header_at(rows: Iterable[NumberedRow]) -> int | None:
     return None
 
 
+def _or_above(above: str, cell: str) -> str:
+    return cell or above
+
+
 def _parse(grid: Iterable[NumberedRow], origin: Origin, separator: str | None) -> Tableaux:
     rows = [(line, [cell.strip() for cell in row]) for line, row in grid if _filled(row)]
     top = _header_at(rows) or 0
-    (line, header), rows, short = rows[top], rows[top + 1 :], []
+    (line, header), rows = rows[top], rows[top + 1 :]
+    short: Row = []
     if top:
         warn(origin.file, f"the header is on {origin.unit} {line}, so what is above it was left out.")
     if _is_otsoft_header(header):
@@ -121,7 +126,8 @@ def _parse(grid: Iterable[NumberedRow], origin: Origin, separator: str | None) -
             raise FileError(
                 origin.place(number), f"there is no {'input' if row[places[OUTPUT]] else 'candidate'}."
             )
-    inputs = list(accumulate((row[places[INPUT]] for _, row in rows), lambda above, cell: cell or above))
+    typed = [row[places[INPUT]] for _, row in rows]
+    inputs = list(accumulate(typed, _or_above))
     columns = {INPUT: inputs, OUTPUT: [row[places[OUTPUT]] for _, row in rows]}
     for name in (FREQUENCY, *constraints):
         columns[name] = [(row[places[name]] if name in places else "") or "0" for _, row in rows]

@@ -97,7 +97,7 @@ def train_functions(
         classes = found
     if functions.candidates is None:
         totals = np.bincount(labelling.class_numbers(labels, classes), row_weights, len(classes))
-        labelling.require_two_classes(classes, totals)
+        labelling.require_two_classes(classes, totals.astype(np.float64))
     pairs = functions.pairs(xs, classes.tolist())
     counts = np.zeros(pairs.ends[-1])
     counts[_places(pairs, labels.tolist())] = row_weights

@@ -79,7 +79,7 @@ def _at_ends(system: System, face: _Face) -> _Face:
         if not signs.any():
             return face
         kept = face.kept.copy()
-        for feature in np.flatnonzero(signs[: len(system.means)]):
+        for feature in np.flatnonzero(signs[: len(system.means)]).tolist():
             kept &= system.means[feature].values == (high if signs[feature] > 0 else low)[feature]
         for owner, margin in enumerate(system.margins, len(system.means)):
             kept &= (signs[system.owners == owner] >= 0)[margin.codes]
@@ -132,7 +132,7 @@ def _project(system: System, face: _Face, settings: Settings) -> Projection:
 
 
 def _probabilities(point: Point) -> Floats:
-    ((_, p),) = point.fitted.gather(list)[0]
+    (p,) = point.fitted.gather(lambda block: next(cells for _, cells in block))
     return np.asarray(p)
 
 
