@@ -6,12 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from maxent.io.cells import ListCell
 from maxent.io.errors import FileError
-from maxent.io.rows import Table
 from maxent.io.source import STDIN, FileName
+
+if TYPE_CHECKING:  # it brings NumPy, which `maxent --help` must not wait for
+    from maxent.io.rows import Table
 
 # Control characters, and the marks that reorder or break a line.
 _CONTROLS = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -40,7 +42,7 @@ def inert_column(cells: Sequence[str]) -> list[str]:
     return [json_text(cell) if isinstance(cell, ListCell) else inert(cell) for cell in cells]
 
 
-def passed_through(table: Table, part: slice = slice(None)) -> dict[str, Sequence[str]]:
+def passed_through(table: "Table", part: slice = slice(None)) -> dict[str, Sequence[str]]:
     """Cells from a CSV file stay as they were. Any others are made safe for a spreadsheet."""
     if table.separator:
         return {name: cells[part] for name, cells in table.columns.items()}
