@@ -62,7 +62,7 @@ def test_a_ten_megabyte_document(topics):
     assert model.predict([huge]).tolist() == ["sea"]
 
 
-def test_auto_finds_word_order():
+def test_auto_finds_word_order_unless_the_model_would_be_too_large(monkeypatch):
     rng = np.random.default_rng(0)
     pairs = [rng.permutation(["north", "south"]) for _ in range(200)]
     texts = [f"c{rng.integers(20)} {first} {second} c{rng.integers(20)}" for first, second in pairs]
@@ -70,6 +70,8 @@ def test_auto_finds_word_order():
     assert "bigrams" in model.features_
     assert model.features_ in str(model.report_)
     assert model.predict(["north south", "south north"]).tolist() == ["north", "south"]
+    monkeypatch.setattr("maxent.models.selection._MOST_WEIGHTS", 2 * 22)
+    assert "bigrams" not in TextClassifier().fit(texts, [first for first, _ in pairs]).features_
 
 
 def test_auto_finds_endings_of_words_that_never_repeat():

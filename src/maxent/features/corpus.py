@@ -130,6 +130,10 @@ class Corpus(Draft):
         new = [name for name in recipe.families if name not in self.counted]
         self.counted |= zip(new, parallel_map(self._count, [FAMILIES[name] for name in new]), strict=True)
 
+    def count_terms(self, recipe: Recipe) -> int:
+        self.prepare(recipe)
+        return sum(len(self.counted[name].terms) for name in recipe.families)
+
     def encode(
         self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
     ) -> tuple[Encoder, Blocks[Matrix]]:

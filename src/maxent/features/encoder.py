@@ -68,6 +68,10 @@ class Draft(ABC):
     def prepare(self, recipe: Recipe) -> None:  # noqa: B027
         """Count what the recipe needs, after which threads may `encode` by it at the same time."""
 
+    def count_terms(self, recipe: Recipe) -> int:
+        """The number of inputs that the text would have under the recipe."""
+        return 0
+
     @abstractmethod
     def encode(
         self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None

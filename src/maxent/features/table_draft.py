@@ -112,6 +112,9 @@ class TableDraft(Draft):
         self.has_text = "text" in roles.values()
         self.text_length = max(draft.text_length for draft in self.drafts.values())
 
+    def count_terms(self, recipe: Recipe) -> int:
+        return sum(draft.count_terms(recipe) for draft in self.drafts.values())
+
     def prepare(self, recipe: Recipe) -> None:
         for draft in self.drafts.values():
             draft.prepare(recipe)

@@ -20,6 +20,8 @@ _LONG_TEXT = 300
 """Mean characters, past which the opening differs from the whole, and character n-grams cost too much."""
 _WORTHWHILE = 0.01
 """The share of the held-out loss that a change of recipe must save."""
+_MOST_WEIGHTS = 50_000_000
+"""No richer recipe is tried past this size, so that the choice does not exhaust the memory."""
 _SAMPLED_LABELS = 8
 _FEWEST_TO_TEMPER = 2000
 _FEW_CLASSES = 8
@@ -59,7 +61,13 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     if settings.tuned and changes:  # where the plain recipe learns nothing, a richer one still may
         variance = max(variance, best_of(chosen.search(variance, dataset.n_rows)).variance)
     for change in changes:
-        rival = validate(candidate := recipe.changed(change))
+        candidate = recipe.changed(change)
+        if (
+            settings.pairs == "all"
+            and dataset.draft.count_terms(candidate) * len(class_totals) > _MOST_WEIGHTS
+        ):
+            continue
+        rival = validate(candidate)
         if loss(rival) < (1 - _WORTHWHILE) * loss(chosen):
             recipe, chosen = candidate, rival
         del rival

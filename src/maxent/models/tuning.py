@@ -138,8 +138,8 @@ def best_of(scores: Iterable[Score]) -> Score:
 def refined(scores: list[Score]) -> Score:
     """The best score of a search, with its variance at the vertex of a parabola through its neighbours."""
     at = scores.index(best := best_of(scores))
-    if not 0 < at < len(scores) - 1:
-        return best
-    above, below = (scores[at + side].loss.log_loss - best.loss.log_loss for side in (-1, 1))
-    offset = (below - above) / (2 * (above + below)) if above + below else 0.0
+    offset = 0.0
+    if 0 < at < len(scores) - 1:
+        above, below = (scores[at + side].loss.log_loss - best.loss.log_loss for side in (-1, 1))
+        offset = (below - above) / (2 * (above + below)) if above + below else 0.0
     return best._replace(variance=float(f"{best.variance * _STEP**offset:.3g}"))
