@@ -11,7 +11,7 @@ def two_workers():
     import dask
 
     usual = {name: dask.config.get(name) for name in cluster._SETTINGS if "http" not in name}
-    with cluster._temporary(usual, n_workers=2, threads_per_worker=1, memory_limit="2GB") as client:
+    with cluster.temporary(usual, n_workers=2, threads_per_worker=1, memory_limit="2GB") as client:
         yield client
 
 

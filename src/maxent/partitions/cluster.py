@@ -1,12 +1,16 @@
 """Clients: for a cluster that is running, or for one that lasts as long as a fit."""
 
+import asyncio
 import logging
 import os
 import re
+import signal
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from typing import Any
 
 from maxent.core.threads import thread_count
@@ -24,7 +28,12 @@ _SETTINGS = {
     "distributed.worker.http.routes": [],
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
+    # With no dashboard to show them, these measurements would only take a twentieth of each core.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.memory.monitor-interval": "250ms",
     # Shards put themselves on disk. A worker that paused for memory would have nothing to free.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
@@ -66,7 +75,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 @contextmanager
-def _temporary(settings: dict[str, Any], **options: Any) -> Iterator[Any]:
+def temporary(settings: dict[str, Any], **options: Any) -> Iterator[Any]:
     """A client of a new cluster, which listens only on loopback and leaves no files behind."""
     distributed = dask_module("distributed")
     with ExitStack() as stack:
@@ -78,16 +87,50 @@ def _temporary(settings: dict[str, Any], **options: Any) -> Iterator[Any]:
         stack.enter_context(dask_module("dask").config.set(settings))
         # Dask always opens a port for HTTP. With no routes, it serves nothing.
         no_dashboard = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-        cluster = distributed.LocalCluster(
-            host=_LOOPBACK,
-            protocol="tcp",
-            dashboard_address=None,
-            scheduler_kwargs=no_dashboard,
-            silence_logs=logging.CRITICAL,
-            **options,
-        )
-        stack.enter_context(cluster)
-        yield stack.enter_context(distributed.Client(cluster, set_as_default=False, direct_to_workers=True))
+        with _uninterrupted():
+            cluster = distributed.LocalCluster(
+                host=_LOOPBACK,
+                protocol="tcp",
+                dashboard_address=None,
+                scheduler_kwargs=no_dashboard,
+                silence_logs=logging.CRITICAL,
+                **options,
+            )
+            stack.enter_context(cluster)
+            if cluster.processes:
+                stack.callback(cluster.sync, _stop_at_once, cluster)
+            client = stack.enter_context(
+                distributed.Client(cluster, set_as_default=False, direct_to_workers=True)
+            )
+        yield client
+
+
+async def _stop_at_once(cluster: Any) -> None:
+    """The workers hold nothing worth saving, so a task that is under way is not waited for."""
+    await asyncio.gather(
+        *(nanny.close(timeout=0.05) for nanny in cluster.workers.values()), return_exceptions=True
+    )
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C, since a cluster that has half started cannot be closed. New workers never see it."""
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would clear the mask
+    received: list[int] = []
+    numbers = signal.SIGINT, signal.SIGTERM
+    handlers = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _restore_environment(before: dict[str, str]) -> None:
@@ -105,7 +148,7 @@ def within(memory_limit: int, n_threads: int, most_workers: int) -> Iterator[Any
     each = theirs // n_workers
     threads_each = min(n_threads // n_workers, each // (_WORKER_MEMORY // 2))
     options = {"n_workers": n_workers, "threads_per_worker": threads_each, "memory_limit": each}
-    with _temporary(_PROCESS_SETTINGS, processes=True, **options) as client:
+    with temporary(_PROCESS_SETTINGS, processes=True, **options) as client:
         yield client
 
 
@@ -147,5 +190,5 @@ def active() -> Iterator[Any]:
     if client is not None:
         yield client
         return
-    with _temporary({}, processes=False, n_workers=1, threads_per_worker=thread_count()) as client:
+    with temporary({}, processes=False, n_workers=1, threads_per_worker=thread_count()) as client:
         yield client

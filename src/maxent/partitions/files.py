@@ -72,12 +72,22 @@ def _label_array(labels: list[Any], multilabel: bool) -> Array:
     return np.fromiter((same.setdefault(y, y) for y in labels), object, len(labels))
 
 
+def _batches(path: Path, reading: _Reading) -> Iterator[Examples]:
+    """An empty file among many is no fault."""
+    layout, size = reading.layout, BATCH_SIZE if reading.layout.inputs else _SPARSE_BATCH
+    try:
+        yield from read_like(
+            path, layout, reading.known, reading.options, multilabel=reading.multilabel, batch_size=size
+        )
+    except FileError as error:
+        if error.problem not in _NOTHING:
+            raise
+
+
 def _read(_: int, path: Path, reading: _Reading) -> Iterator[tuple[dict[str, Any], Origin]]:
     layout = reading.layout
     expected = set(map(name_key, layout.columns))
-    size = BATCH_SIZE if layout.inputs else _SPARSE_BATCH
-    options = {"multilabel": reading.multilabel, "batch_size": size}
-    for batch in read_like(path, layout, reading.known, reading.options, **options):  # type: ignore[arg-type]
+    for batch in _batches(path, reading):
         rows = batch.labelled()
         multilabel = reading.multilabel or any(isinstance(label, list) for label in rows.labels)
         census = Census(len(rows), rows.unlabelled, distinct(rows.labels), multilabel)

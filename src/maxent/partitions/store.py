@@ -51,15 +51,22 @@ class Region:
         return self.data
 
     def __reduce__(self) -> Any:
-        return _received, (self.read(),)
+        return _Received, (self.read(),)
 
 
-def _received(data: Array) -> Region:
-    # A kernel would compile again for a read-only array.
-    if _address(data) % _LINE or not data.flags.writeable:
-        data, sent = _aligned(len(data)), data
-        data[:] = sent
-    return Region(data)
+class _Received(Region):
+    """Bytes from another process. They are put right at first use, so the scheduler never copies them."""
+
+    def read(self) -> Array:
+        data = self.data
+        if _address(data) % _LINE or not data.flags.writeable:  # a kernel would compile anew for read-only
+            data = _aligned(self.size)
+            data[:] = self.data
+            self.data = data
+        return data
+
+    def __reduce__(self) -> Any:
+        return _Received, (self.data,)
 
 
 class Scratch:

@@ -1,10 +1,12 @@
 """What runs on a worker: one task works through the worker's whole share of the blocks, on its threads."""
 
+import ctypes
 import math
+import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -59,6 +61,15 @@ class Reply(NamedTuple):
     value: Packed
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc give back whatever is freed at once. Each piece's scores would then fault in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 16 << 20)
+        mallopt(mmap_threshold, 4 << 20)
+
+
 def _worker() -> Any:
     return dask_module("distributed").get_worker()
 
@@ -106,6 +117,7 @@ def _place(origin: Packed, row: int) -> str:
 
 @contextmanager
 def _working(order: Order, shards: Sequence[Shard] = ()) -> Iterator[_Work]:
+    _reuse_freed_memory()
     count = _worker().state.nthreads
     wanted = order.most_threads or count
     wanted = min(wanted, count) if wanted > 0 else max(1, count + 1 + wanted)
@@ -181,17 +193,18 @@ def total(order: Order, *shards: Shard) -> Reply:
     return Reply([_worker().address], Desk().pack(value))
 
 
-def added(replies: Sequence[Reply]) -> Any:
-    """The sum of the replies, which are left as they were: Dask may need them again."""
+def added(replies: Sequence[Reply], copy: Callable[[Any], Any] = lambda value: value) -> Any:
+    """The sum of the replies, which overwrites the first value or its `copy`."""
     result = None
     for reply in replies:
         if (value := Desk().open(reply.value)) is not None:
-            result = deepcopy(value) if result is None else add(result, value)
+            result = copy(value) if result is None else add(result, value)
     return result
 
 
 def merge(*replies: Reply) -> Reply:
-    return Reply([worker for reply in replies for worker in reply.workers], Desk().pack(added(replies)))
+    value = added(replies, deepcopy)  # Dask still holds the replies, and may run this task again
+    return Reply([worker for reply in replies for worker in reply.workers], Desk().pack(value))
 
 
 def relay(order: Order) -> Order:
