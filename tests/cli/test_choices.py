@@ -115,7 +115,7 @@ def test_conventional_names_answers_and_inert_text(cli):
         f"{trial},[red]\x1b[1m,{a}\n{trial},bus,{b}\n"
         for trial, (a, b) in enumerate([("yes", "no"), ("No", "YES"), ("no", "yes")])
     )
-    result = cli("choices", "d.csv", d_csv="trial,mode,chosen\n" + rows)
+    result = cli("choices", "d.csv", d_csv="trial,mode,chosen\n" + rows + ",,\n")
     assert "mode=[red]\\x1b[1m" in result.out
     assert f"{math.log(2):.6f}" in result.out
 

@@ -9,7 +9,7 @@ SAMPLE = 'id,sex,age,note\n007,f,20.50,=1+1\n7,f,40,"a, b"\n8,m,30,\n9,m,60,NA\n
 
 
 def test_rows_come_back_unchanged_with_a_weight(cli):
-    result = cli("reweight", "-", "--total", "Sex: f=30, m=10", stdin=SAMPLE)
+    result = cli("reweight", "-", "--total", "Sex: f=30, m=10", stdin=SAMPLE + ",,,\n")
     assert [line.rpartition(",")[0] for line in result.out.splitlines()] == SAMPLE.splitlines()
     assert [float(row[-1]) for row in result.rows[1:]] == approx([15, 15, 5, 5])
     assert "Effective size    3.20 of 4 rows" in result.err

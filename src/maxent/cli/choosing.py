@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxent.cli.choices import Columns
-from maxent.cli.tables import cells_of, numbers_of
+from maxent.cli.tables import cells_of, numbers_of, without_blank_rows
 from maxent.core.arrays import Floats
 from maxent.core.errors import FitWarning
 from maxent.features.roles import LEFT_OUT
@@ -38,7 +38,7 @@ def fit(
     if only_long and tableaux:
         raise ValueError("--group, --chosen, --offset and --category are for a long table, not for tableaux.")
     hints = [*(columns.group or _GROUP_NAMES), *([columns.chosen] if columns.chosen else _CHOSEN_NAMES)]
-    found = read_candidates(data, reading, hints, False if only_long else tableaux)
+    found = _read(data, reading, hints, False if only_long else tableaux)
     table, aliases = (found.table, found.aliases) if isinstance(found, Tableaux) else (found, {})
     source: dict[str, Any] = {"decimal": reading.decimal, "encoding": reading.encoding}
     if isinstance(found, Tableaux):
@@ -90,7 +90,7 @@ def predict(model: ChoiceModel, data: Path, reading: ReadOptions) -> tuple[Table
     roles = {column.name: column.role for column in model.encoder_.describe() if column.role not in LEFT_OUT}
     if data.suffix.lower() not in (".xlsx", ".parquet"):
         reading = reading.over(ReadOptions(encoding=source.get("encoding")))
-    found = read_candidates(data, reading, [*roles, *(source.get("group") or ())], not source.get("group"))
+    found = _read(data, reading, [*roles, *(source.get("group") or ())], not source.get("group"))
     table = found.table if isinstance(found, Tableaux) else found
     with table.origin.naming_lines():
         rows, where = _inputs(found, list(roles), roles, source)
@@ -100,6 +100,11 @@ def predict(model: ChoiceModel, data: Path, reading: ReadOptions) -> tuple[Table
         ):
             warn(table.origin.file, f"the model has no weight for {listed(new)}, so they count for nothing.")
         return table, model.predict_proba(rows, **where)
+
+
+def _read(data: Path, reading: ReadOptions, hints: list[str], tableaux: bool | None) -> Table | Tableaux:
+    found = read_candidates(data, reading, hints, tableaux)
+    return found if isinstance(found, Tableaux) else without_blank_rows(found)
 
 
 def _conventional(table: Table, names: tuple[str, ...], flag: str) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from maxent.cli import console
-from maxent.core.arrays import Floats
+from maxent.core.arrays import Array, Floats
 from maxent.features.columns import TextColumn
 from maxent.io.errors import FileError
 from maxent.io.examples import input_columns
@@ -13,6 +15,18 @@ from maxent.io.formats import format_by_name
 from maxent.io.rows import Table, name_key
 from maxent.io.source import Source
 from maxent.io.writers import CsvWriter, passed_through
+
+
+def rows_of(table: Table, rows: Array) -> Table:
+    kept = rows.tolist()
+    columns = {name: [cells[row] for row in kept] for name, cells in table.columns.items()}
+    return replace(table, columns=columns, origin=table.origin.take(kept))
+
+
+def without_blank_rows(table: Table) -> Table:
+    """A line of nothing but separators is how a spreadsheet saves a blank row."""
+    filled = np.array([any(map(str.strip, row)) for row in zip(*table.columns.values(), strict=True)])
+    return rows_of(table, np.flatnonzero(filled)) if filled.any() and not filled.all() else table
 
 
 def cells_of(

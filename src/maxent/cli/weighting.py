@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from maxent.cli.reweight import Targets
-from maxent.cli.tables import cells_of, numbers_of
+from maxent.cli.tables import cells_of, numbers_of, rows_of, without_blank_rows
 from maxent.cli.typed import pair, pairs
 from maxent.core.arrays import Array, Floats
 from maxent.io.errors import FileError, listed, quoted
@@ -29,11 +29,12 @@ def weigh(
     """The table, a weight for each of its rows, the report, and the rows that the report is about."""
     typed = [*targets.mean, *targets.total, *targets.on, base or ""]
     hints = [word for text in typed for word in re.split("[=:,*]", text) if word.strip()]
-    table = read_table(data, reading, hints)
+    table = without_blank_rows(read_table(data, reading, hints))
 
     def read_other(path: Path, names: Iterable[str]) -> Table:
         habits = ReadOptions(encoding=reading.encoding, decimal=reading.decimal)
-        return read_table(path, habits if path.suffix == data.suffix else None, list(names))
+        options = habits if path.suffix == data.suffix else None
+        return without_blank_rows(read_table(path, options, list(names)))
 
     means = {
         table.require(name, "--mean"): value
@@ -57,7 +58,7 @@ def weigh(
     if targets.like_rows:
         marked = _marked(table, targets.like_rows)
         rows, like_weights = np.flatnonzero(~marked), weights[marked]
-        sample, other = _part(table, rows), _part(table, np.flatnonzero(marked))
+        sample, other = rows_of(table, rows), rows_of(table, np.flatnonzero(marked))
     elif targets.like:
         other = read_other(targets.like, matched)
         if targets.like_weights:
@@ -145,9 +146,3 @@ def _marked(table: Table, condition: str) -> Array:
         problem = f"{'every' if marked.any() else 'no'} row has {condition}."
         raise FileError(table.origin.file, f"{problem} The values are {listed(sorted(set(cells)))}.")
     return marked
-
-
-def _part(table: Table, rows: Array) -> Table:
-    kept = rows.tolist()
-    columns = {name: [cells[row] for row in kept] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, origin=table.origin.take(kept))
