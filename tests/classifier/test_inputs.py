@@ -165,3 +165,16 @@ def test_a_model_too_large_for_memory_is_refused_and_observed_pairs_fit_it():
     model = MaxEntClassifier(pairs="observed").fit(rows[:300], labels[:300])
     assert model.coef_.nnz == 300
     assert model.score(rows[:300], labels[:300]) == 1
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_rows_far_wider_than_they_are_many_give_the_same_model_as_any_solver(standardize):
+    random = np.random.default_rng(0)
+    rows, labels = random.normal(size=(30, 200)) * random.lognormal(size=200), np.arange(30) % 3
+    rows[:, 0] += 1.7e9
+    auto, plain = (
+        MaxEntClassifier(solver=solver, standardize=standardize, tol=1e-10).fit(rows, labels)
+        for solver in ("auto", "lbfgs")
+    )
+    assert_allclose(auto.coef_, plain.coef_, atol=1e-5, rtol=1e-3)
+    assert_allclose(auto.predict_proba(rows), plain.predict_proba(rows), atol=1e-5)

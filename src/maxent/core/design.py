@@ -229,6 +229,10 @@ class Design:
         """An approximate inverse of the Hessian plus `precision` that beats its diagonal, if there is one."""
         return None
 
+    def tempered(self, diagonal: Floats, precision: Floats) -> Floats:
+        """A diagonal preconditioner, given the diagonal of the Hessian plus `precision`."""
+        return diagonal
+
     def runaways(self, observed: Floats) -> Array:
         """Weights that plainly grow without limit under no prior. There may be others."""
         return np.zeros(0, np.intp)

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-import scipy.linalg
 
 from maxent.core.arrays import Array, Floats
 from maxent.core.blocks import Blocks, LocalBlocks
@@ -15,13 +14,14 @@ from maxent.core.label_pieces import LabelPiece, cut_pieces, upper_triangle
 from maxent.core.lanes import aligned_zeros
 from maxent.core.linalg import Operator
 from maxent.core.pairs import AllPairs, Pairs
+from maxent.core.whitening import InputBasis
 
 _KEPT_CELLS = 1 << 24
-_WHITENED_INPUTS = 2000
 
 
 class LabelDesign(Design):
     layout: Pairs
+    _basis: InputBasis | None = None
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class LabelDesign(Design):
     ) -> None:
         """`holders` counts the rows that store each input. `signed` marks inputs that may be negative."""
         self.examples, self.n_rows, self.dense, self.signed = examples, n_rows, dense, signed
-        self.n_entries = int(holders.sum())
+        self.holders, self.n_entries = holders, int(holders.sum())
         self.n_cells = n_rows * layout.width
         work = int(np.sum(holders * layout.lengths)) + n_rows * layout.n_classes
         parts = block_count(work // (4 if dense else 1) + 8 * self.n_cells + 40 * n_rows, layout.table_size)
@@ -90,41 +90,34 @@ class LabelDesign(Design):
         absent = layout.per_pair((classes > 1) & (classes < pairs) & ~self.signed)
         return np.flatnonzero((exclusive & seen) | (absent & ~seen))
 
-    @cached_property
-    def _gram(self) -> Floats:
-        return self.blocks.sum(_gram)
+    def tempered(self, diagonal: Floats, precision: Floats) -> Floats:
+        """The geometric mean of a weight's whole curvature and its curvature in one row.
+
+        That undoes an input's units fully, but its frequency only by half. Common inputs occur together,
+        so the diagonal alone overstates how firmly each is held.
+        """
+        layout, one_row = self.layout, diagonal / self.n_rows
+        share = layout.per_pair(1 / np.maximum(self.holders, 1))
+        one_row[: layout.n_pairs] = (diagonal[: layout.n_pairs] - precision) * share + precision
+        one_row *= diagonal
+        return np.sqrt(one_row, out=one_row)
+
+    @property
+    def whitenable(self) -> bool:
+        """Whether the inputs are few, or dense, enough for their correlations to repay the study."""
+        layout = self.layout
+        most = min(5000, 2 * self.n_rows) if self.dense else min(1000, self.n_rows // 10)
+        return isinstance(layout, AllPairs) and layout.n_inputs <= most and layout.n_classes <= 300
 
     def whitener(self, fitted: Blocks[Fitted], precision: Floats) -> Operator | None:
-        """For dense inputs, the inverse of (inputs' second moments) ⊗ (classes' mean covariance) + prior."""
         layout = self.layout
-        if not self.dense or layout.n_inputs > min(_WHITENED_INPUTS, 2 * self.n_rows):
+        if not self.whitenable:
             return None
-        gram = self._gram
-        prior = np.zeros(len(gram))
-        prior[: layout.n_inputs] = precision[:: layout.n_classes] if np.ndim(precision) else precision
+        per_input = precision[:: layout.n_classes] if np.ndim(precision) else np.full(layout.n_inputs, precision)
+        if self._basis is None:
+            self._basis = InputBasis(self.blocks, per_input)
         totals, covariance = fitted.sum(class_moments, layout.n_classes)
-        spreads, class_basis = np.linalg.eigh(covariance / totals.sum())
-        moments, priors, input_basis = self._input_basis(gram, prior)
-        curvature = np.outer(moments, np.maximum(spreads, 0.0)) + priors[:, None]
-        inverse = 1 / (curvature + 1e-12 * curvature.max())
-        inverse[:, 0] = 0.0  # the direction in which all classes move together
-
-        def whiten(vector: Floats) -> Floats:
-            coordinates = input_basis.T @ vector.reshape(len(gram), -1) @ class_basis
-            return (input_basis @ (coordinates * inverse) @ class_basis.T).reshape(-1)  # type: ignore[no-any-return]
-
-        return whiten
-
-    _basis: tuple[Floats, tuple[Floats, Floats, Floats]] | None = None
-
-    def _input_basis(self, gram: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
-        """The second moments and the prior's precision in a basis that makes both diagonal; that basis."""
-        if self._basis is None or not np.array_equal(self._basis[0], prior):
-            ridge = prior + 1e-11 * gram.diagonal()
-            ridge[ridge == 0] = 1.0
-            moments, basis = scipy.linalg.eigh(gram, gram + np.diag(ridge), check_finite=False)
-            self._basis = prior, (np.maximum(moments, 0.0), ridge @ basis**2, basis)
-        return self._basis[1]
+        return self._basis.inverse(covariance / totals.sum(), per_input)
 
 
 def _observed(pieces: list[Piece], table_size: int) -> Floats:
@@ -132,16 +125,6 @@ def _observed(pieces: list[Piece], table_size: int) -> Floats:
     for piece in cast("list[LabelPiece]", pieces):
         piece.add_totals(piece.observed_cells(), totals)
     return totals
-
-
-def _gram(pieces: list[Piece]) -> Floats:
-    gram: Floats = 0.0  # type: ignore[assignment]
-    for piece in cast("list[LabelPiece]", pieces):
-        x = piece.with_ones()
-        if not piece.unweighted:
-            x *= np.sqrt(piece.counts)[:, None]
-        gram += x.T @ x
-    return gram
 
 
 def class_moments(distributions: Iterable[tuple[Piece, Floats]], n_classes: int) -> tuple[Floats, Floats]:

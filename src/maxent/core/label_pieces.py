@@ -7,6 +7,7 @@ import scipy.sparse
 
 from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.blocks import even_slices
+from maxent.core.dense_rows import add_product
 from maxent.core.design import PIECE_CELLS, Piece
 from maxent.core.examples import Examples
 from maxent.core.jit import kernel
@@ -45,6 +46,16 @@ class LabelPiece(Piece):
         x = np.ones((inputs.shape[0], inputs.shape[1] + bool(self.layout.n_intercepts)))
         x[:, : inputs.shape[1]] = inputs if isinstance(inputs, np.ndarray) else inputs.toarray()
         return x
+
+    def gram(self) -> Floats:
+        """Σ c x xᵀ, over the columns of `with_ones`."""
+        x = self.source[self.rows]
+        scaled = x if self.unweighted else x * self.counts[:, None]
+        gram, sums = x.T @ scaled, self.counts @ x
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
+        if not self.layout.n_intercepts:
+            return gram
+        return np.block([[gram, sums[:, None]], [sums, self.counts.sum()]])
 
     def matrix(self) -> Sparse:
         parts = (
@@ -91,15 +102,13 @@ def _fill_products(rows: Floats, width: int, size: int, offset: int, factors: Fl
 
 class DensePiece(LabelPiece):
     def scores(self, table: Floats) -> Floats:
-        weights = table.reshape(-1, self.width)
-        scores: Floats = self.source[self.rows] @ weights[1:]
-        scores += weights[0]
-        return scores.reshape(-1)
+        scores = table[None, : self.width].repeat(len(self.counts), axis=0).reshape(-1)
+        add_product(self.source, self.rows, table[self.width :], self.width, scores, False, False)
+        return scores
 
     def add_totals(self, cells: Floats, table: Floats, square: bool = False) -> None:
-        x, mass, totals = self.source[self.rows], cells.reshape(-1, self.width), table.reshape(-1, self.width)
-        totals[0] += np.ones(len(x)) @ mass
-        totals[1:] += (x * x if square else x).T @ mass
+        table[: self.width] += np.ones(len(self.counts)) @ cells.reshape(-1, self.width)
+        add_product(self.source, self.rows, cells, self.width, table[self.width :], True, square)
 
 
 class SparsePiece(LabelPiece):

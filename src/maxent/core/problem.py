@@ -133,6 +133,7 @@ class Point:
             return whitener
         # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
         damped = self.diagonal + np.minimum(np.abs(self.gradient), 1e3 * self.diagonal)
+        damped = design.tempered(damped, prior.precision)
         inverse = 1 / np.where(damped > 1e-200, damped, np.inf)
         return lambda vector: vector * inverse
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 
 from maxent.core.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.blocks import Blocks
+from maxent.core.blocks import Blocks, LocalBlocks
 from maxent.core.examples import Examples, Survey, column_ranges, column_variances, survey
 from maxent.core.label_design import LabelDesign
 from maxent.core.memory import require_memory
@@ -38,7 +40,8 @@ class Schema:
 class Task:
     """One multinomial problem on some examples, under any prior variance.
 
-    Empty inputs and classes are left out, and inputs far from zero are centred. Neither changes the model.
+    Empty inputs and classes are left out, inputs far from zero are centred, and very wide rows are rotated
+    into a shorter basis. None of that changes the model.
     """
 
     def __init__(self, examples: Blocks[Examples], schema: Schema, settings: Settings) -> None:
@@ -80,6 +83,9 @@ class Task:
         signed[self.centred] = True
 
         examples = found.examples.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
+        self.rotation: Floats | None = None
+        if dense and len(holders) > 1.5 * found.n_rows and self._may_rotate(examples):
+            examples, holders = self._rotated(cast("LocalBlocks[Examples]", examples)), holders[: found.n_rows]
         layout: Pairs = AllPairs(len(holders), n_classes, settings.fit_intercept)
         if observed_pairs:
             pattern = found.examples.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
@@ -92,9 +98,22 @@ class Task:
             n_rows=found.n_rows,
             holders=np.full(len(holders), found.n_rows) if dense else holders,
             dense=dense,
-            signed=self._kept(signed),
+            signed=self._kept(signed) if self.rotation is None else np.ones(len(holders), bool),
         )
         self.observed = self.design.observed()
+
+    def _may_rotate(self, examples: Blocks[Examples]) -> bool:
+        settings = self.settings
+        gaussian = settings.prior_variance != np.inf and not settings.l1
+        return gaussian and settings.solver == "auto" and isinstance(examples, LocalBlocks) and len(examples) == 1
+
+    def _rotated(self, examples: LocalBlocks[Examples]) -> Blocks[Examples]:
+        """Under a Gaussian prior the weights lie in the span of the rows, so wide rows can be made short."""
+        [(matrix, labels, counts)] = examples.items
+        units = 1.0 if self._input_variances is None else np.sqrt(self._kept(self._input_variances))
+        basis, triangle = scipy.linalg.qr((matrix / units).T, mode="economic", overwrite_a=True, check_finite=False)
+        self.rotation = (basis.T / units).T
+        return LocalBlocks([Examples(np.ascontiguousarray(triangle.T), labels, counts)])
 
     def _kept(self, per_input: Array) -> Array:
         return per_input if self.inputs is None else per_input[self.inputs]
@@ -120,7 +139,7 @@ class Task:
     def problem(self, variance: float) -> Problem:
         layout, l1 = self.design.layout, float(self.settings.l1)
         prior = Prior(layout.n_pairs, float(variance), l1=l1)
-        if self._input_variances is not None:
+        if self._input_variances is not None and self.rotation is None:
             units = layout.per_pair(self._kept(self._input_variances))
             prior = Prior(layout.n_pairs, variance / units, l1=l1 and l1 * np.sqrt(units))
         return Problem(
@@ -142,6 +161,8 @@ class Task:
             return Linear(scipy.sparse.csr_array(shape), intercept)
         layout = self.design.layout
         coef = layout.as_matrix(weights)
+        if self.rotation is not None:
+            coef = self.rotation @ coef
         if coef.shape != shape:
             coef = _enlarged(coef, self._kept(np.arange(shape[0])), self.classes, shape)
         if layout.n_intercepts:

@@ -28,7 +28,7 @@ SOLVERS = {
 }
 SCALING = ("iis", "gis")
 
-_TINY_WORK = 30_000
+_TINY_WORK, _TINY_HESSIAN = 30_000, 3e6
 _DUAL_CELLS = 1 << 26
 
 
@@ -43,20 +43,20 @@ def plan(problem: Problem, solver: str) -> list[str]:
     design = problem.design
     if problem.prior.sparse:
         return plan(problem, "cd")
-    if is_tiny(problem):
+    if not isinstance(design, LabelDesign) or is_tiny(problem):
         return ["newton"]
-    if isinstance(design, LabelDesign) and design.dense:
-        return ["lbfgs", "newton"]
-    if isinstance(design, LabelDesign) and not _obstacle(problem, "dual"):
-        fits = design.n_cells <= max(_DUAL_CELLS, 4 * (design.n_entries + design.size))
-        if fits:
-            return ["dual", "newton"]
-    return ["newton"]
+    has_room = design.n_cells <= max(_DUAL_CELLS, 4 * (design.n_entries + design.size))
+    if has_room and not (design.dense or design.whitenable or _obstacle(problem, "dual")):
+        return ["dual", "newton"]
+    return ["lbfgs", "newton"]
 
 
 def is_tiny(problem: Problem) -> bool:
     """Whether running Newton's method to full precision is nearly free."""
-    return problem.small or problem.design.work <= _TINY_WORK
+    design = problem.design
+    if not isinstance(design, LabelDesign):
+        return problem.small or design.work <= _TINY_WORK
+    return design.hessian_cost() <= _TINY_HESSIAN or design.work <= _TINY_WORK
 
 
 def _obstacle(problem: Problem, solver: str) -> str | None:
