@@ -4,10 +4,33 @@ import subprocess
 import sys
 from importlib.metadata import distributions
 
-NAMES = ("training", "scaling", "memory", "text", "other_jobs", "files", "partitions", "shapes", "interfaces", "plots")
-PACKAGES = {"numpy", "scipy", "numba", "scikit-learn", "nltk", "xlogit", "empirical-calibration", "maxentropy", "dask"}
+NAMES = (
+    "training",
+    "scaling",
+    "memory",
+    "text",
+    "other_jobs",
+    "files",
+    "partitions",
+    "shapes",
+    "interfaces",
+    "plots",
+)
+PACKAGES = {
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "nltk",
+    "xlogit",
+    "empirical-calibration",
+    "maxentropy",
+    "dask",
+}
 
-versions = sorted(f"{package.name} {package.version}" for package in distributions() if package.name in PACKAGES)
+versions = sorted(
+    f"{package.name} {package.version}" for package in distributions() if package.name in PACKAGES
+)
 print(f"Python {sys.version.split()[0]}; {', '.join(versions)}")
 for name in NAMES:
     print(f"\n## {name}\n", flush=True)

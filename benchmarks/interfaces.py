@@ -49,7 +49,9 @@ def python(ours, theirs=None):
 
 def command(*arguments):
     def measure():
-        run = subprocess.run([sys.executable, "-c", WATCHER, *map(str, arguments)], capture_output=True, text=True)
+        run = subprocess.run(
+            [sys.executable, "-c", WATCHER, *map(str, arguments)], capture_output=True, text=True
+        )
         assert not run.returncode, run.stderr
         seconds, kilobytes = map(float, run.stdout.split())
         return f"{seconds:.2f} s, {kilobytes / 1000:.0f} MB"
@@ -62,7 +64,10 @@ def classifier(folder, model, encoder, rows, y, table=None):
     yield "fit", python(partial(model.fit, rows, y), partial(peer.fit, rows, y))
     for name, part in (("predict", rows), ("predict one", rows[:1])):
         yield name, python(partial(model.predict_proba, part), partial(peer.predict_proba, part))
-    yield "evaluate", python(partial(model.evaluate, rows, y), lambda: classification_report(y, peer.predict(rows)))
+    yield (
+        "evaluate",
+        python(partial(model.evaluate, rows, y), lambda: classification_report(y, peer.predict(rows))),
+    )
     yield "explain one", python(partial(model.explain, rows[0] if isinstance(rows, list) else rows[:1]))
     yield "save", python(partial(model.save, path), lambda: (folder / "peer").write_bytes(pickle.dumps(peer)))
     yield "load", python(partial(maxent.load, path), lambda: pickle.loads((folder / "peer").read_bytes()))
@@ -97,7 +102,10 @@ def dicts(folder, n_rows):
 def others(folder, n_rows):
     random, data = np.random.default_rng(0), folder / "rows.csv"
     columns = pd.DataFrame(random.normal(size=(n_rows, 5)), columns=list("abcde"))
-    groups, utility = np.arange(n_rows) // 4, (columns.a + random.gumbel(size=n_rows)).to_numpy().reshape(-1, 4)
+    groups, utility = (
+        np.arange(n_rows) // 4,
+        (columns.a + random.gumbel(size=n_rows)).to_numpy().reshape(-1, 4),
+    )
     chosen = (utility == utility.max(axis=1, keepdims=True)).ravel().astype(int)
     columns.assign(group=groups, chosen=chosen).to_csv(data, index=False)
     yield "choices", python(partial(maxent.ChoiceModel().fit, columns, chosen, groups=groups))
@@ -110,9 +118,12 @@ def others(folder, n_rows):
     yield "reweight", python(partial(maxent.reweight, columns, means=dict.fromkeys("abcde", 0.2)))
     yield "`reweight`", command("reweight", data, "--mean", "a=0.2", "-o", folder / "weighted.csv")
     pair = groups % 50, chosen
-    yield "mutual information", python(
-        lambda: information.mutual_information(information.contingency(*pair), normalize=True),
-        partial(mutual_info_score, *pair),
+    yield (
+        "mutual information",
+        python(
+            lambda: information.mutual_information(information.contingency(*pair), normalize=True),
+            partial(mutual_info_score, *pair),
+        ),
     )
 
 

@@ -15,11 +15,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 def pages_with(language):
-    return pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, language)], ids=lambda page: page.name)
+    return pytest.mark.parametrize(
+        "page", [p for p in PAGES if blocks(p, language)], ids=lambda page: page.name
+    )
 
 
 @pytest.fixture
@@ -34,7 +38,11 @@ def test_python_examples(page):
     examples = blocks(page, "python")
     assert all(example.startswith(">>> ") for example in examples)
     test = doctest.DocTestParser().get_doctest("\n".join(examples), {}, page.name, str(page), 0)
-    assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(test).failed
+    assert (
+        not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+        .run(test)
+        .failed
+    )
 
 
 @pages_with("console")
@@ -43,7 +51,9 @@ def test_terminal_examples(page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, shown = example.replace("\\\n", "").partition("\n")
-        run = subprocess.run(command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path})
+        run = subprocess.run(
+            command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path}
+        )
         assert run.returncode == 0, run.stderr
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(shown or "...", run.stdout, flags), run.stdout

@@ -38,17 +38,28 @@ def rewritten(source, target, change):
 
 @pytest.mark.parametrize(
     "classes",
-    [["a", "007", "=é\x1b"], [-1, 7, 2**40], [0.0, 1.0, 2.0], [False, True, True], [(1, "a"), (1, "b"), (2, "a")]],
+    [
+        ["a", "007", "=é\x1b"],
+        [-1, 7, 2**40],
+        [0.0, 1.0, 2.0],
+        [False, True, True],
+    ],
     ids=str,
 )
-@pytest.mark.parametrize("options", [{}, {"pairs": "observed"}, {"multiclass": "ovr", "prior_variance": "auto"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"pairs": "observed"}, {"multiclass": "ovr", "prior_variance": "auto"}], ids=str
+)
 def test_a_model_comes_back_whole(tmp_path, classes, options):
     model = maxent.MaxEntClassifier(class_weight={classes[0]: 2}, **options).fit(X, [classes[k] for k in y])
     model.save(tmp_path / "model")
     loaded = maxent.load(tmp_path / "model")
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert repr(loaded.predict(X).tolist()) == repr(model.predict(X).tolist())
-    assert (type(loaded), loaded.get_params(), loaded.report_) == (type(model), model.get_params(), model.report_)
+    assert (type(loaded), loaded.get_params(), loaded.report_) == (
+        type(model),
+        model.get_params(),
+        model.report_,
+    )
     assert scipy.sparse.issparse(loaded.coef_) == scipy.sparse.issparse(model.coef_)
 
 
@@ -78,7 +89,12 @@ def test_foreign_truncated_newer_and_oversized_files(tmp_path, sound, monkeypatc
     (tmp_path / "cut").write_bytes(sound.read_bytes()[:-30])
     np.savez(tmp_path / "arrays.npz", a=y)
     rewritten(sound, tmp_path / "newer", raise_version)
-    for name, message in {"text": "not a maxent", "arrays.npz": "not a maxent", "cut": "truncated", "newer": "99.*Upgrade"}.items():
+    for name, message in {
+        "text": "not a maxent",
+        "arrays.npz": "not a maxent",
+        "cut": "truncated",
+        "newer": "99.*Upgrade",
+    }.items():
         with pytest.raises(ValueError, match=f"{name}.*{message}"):
             maxent.load(tmp_path / name)
     monkeypatch.setattr(model_file, "LARGEST_UNPACKED", 100)

@@ -14,7 +14,9 @@ from maxent.core.lanes import LANES, load, load_pair, store
 _WIDEST = 32
 
 
-def add_product(matrix: Floats, rows: slice, table: Floats, width: int, out: Floats, transpose: bool, square: bool) -> None:
+def add_product(
+    matrix: Floats, rows: slice, table: Floats, width: int, out: Floats, transpose: bool, square: bool
+) -> None:
     """`out += x @ table`, where x is `matrix[rows]`, squared or transposed if asked. Both are flat."""
     x = matrix[rows].T if transpose else matrix[rows]
     if width > _WIDEST:
@@ -33,7 +35,13 @@ def _value(flat: Floats, at: int, square: bool) -> Any:
 
 @kernel
 def _add_product(
-    flat: Floats, shape: tuple[int, int], strides: tuple[int, int], table: Floats, width: int, out: Floats, square: bool
+    flat: Floats,
+    shape: tuple[int, int],
+    strides: tuple[int, int],
+    table: Floats,
+    width: int,
+    out: Floats,
+    square: bool,
 ) -> None:
     """Four rows share each load from the table. At the end, the last row stands in for those missing."""
     (n_rows, n_columns), (down, across) = shape, strides

@@ -62,7 +62,7 @@ def _check_structure(matrix: Sparse) -> None:
 
 @kernel
 def _scan_sparse(rows: SparseRows, seen: Array) -> tuple[bool, bool]:
-    """Whether an entry is repeated, and whether one is negative. `seen` gets each input's holders and last row."""
+    """Whether any entry is repeated, or negative. `seen` gets each input's holders and last row."""
     repeated = negative = False
     for i in range(len(rows.starts)):
         for entry in range(rows.starts[i], rows.stops[i]):

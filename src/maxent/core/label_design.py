@@ -56,7 +56,7 @@ class LabelDesign(Design):
         blocks = np.zeros((n_classes, n_classes, between.shape[1]))
         blocks[first, second] = blocks[second, first] = -between
         blocks.reshape(n_classes**2, -1)[:: n_classes + 1] = -blocks.sum(axis=1)
-        return blocks.take(self._hessian_places)
+        return np.asarray(blocks.take(self._hessian_places))
 
     @cached_property
     def _hessian_places(self) -> Array:
@@ -113,7 +113,9 @@ class LabelDesign(Design):
         layout = self.layout
         if not self.whitenable:
             return None
-        per_input = precision[:: layout.n_classes] if np.ndim(precision) else np.full(layout.n_inputs, precision)
+        per_input = (
+            precision[:: layout.n_classes] if np.ndim(precision) else np.full(layout.n_inputs, precision)
+        )
         if self._basis is None:
             self._basis = InputBasis(self.blocks, per_input)
         totals, covariance = fitted.sum(class_moments, layout.n_classes)

@@ -128,7 +128,7 @@ class Point:
         """An approximate inverse of the Hessian. It does not keep this point alive."""
         design, prior = self.problem.design, self.problem.prior
         if exact and self.held is None:
-            return factorise(self.hessian)
+            return self.inverse
         if whitener := design.whitener(self.fitted, prior.precision):
             return whitener
         # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
@@ -138,12 +138,16 @@ class Point:
         return lambda vector: vector * inverse
 
     @cached_property
+    def inverse(self) -> Operator:
+        """Solves with the Hessian, among the weights that are free to move."""
+        return factorise(
+            self.hessian if self.held is None else self.hessian * np.outer(~self.held, ~self.held)
+        )
+
+    @cached_property
     def newton_step(self) -> Floats:
-        """The exact step to the minimum of the local quadratic."""
-        hessian = self.hessian
-        if self.held is not None:
-            hessian = hessian * np.outer(~self.held, ~self.held)
-        return self.restricted(factorise(hessian))(-self.residual)
+        """The step to the minimum of the local quadratic."""
+        return self.restricted(self.inverse)(-self.residual)
 
     def approximate_newton_step(self, forcing: float, max_steps: int) -> Floats:
         precondition = self.restricted(self.preconditioner())

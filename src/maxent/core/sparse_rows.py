@@ -75,7 +75,8 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
     """`out[at : at + width] = intercepts + x_i · W`."""
     indices, values = rows.indices, rows.values
     if width == 2:
-        entry, stop = np.int64(rows.starts[i]), np.int64(rows.middle[i])
+        entry: Any = np.int64(rows.starts[i])
+        stop = np.int64(rows.middle[i])
         sums = load_pair(table, 0)
         while entry + 4 <= stop:  # four terms at a time, so that additions need not wait for each other
             near = _term(rows, entry, table) + _term(rows, entry + 1, table)

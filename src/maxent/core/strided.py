@@ -13,7 +13,7 @@ from numba.core import types
 
 from maxent.core.arrays import Array, Floats
 from maxent.core.jit import kernel
-from maxent.core.lanes import LANES, filled, intrinsic, load, total
+from maxent.core.lanes import LANES, filled, intrinsic, largest, load, maximum, total
 
 _KINDS = [np.dtype(kind) for kind in (np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_)]
 _RUN = 1024
@@ -58,6 +58,13 @@ class StridedMatrix:
     def times(self, weights: Floats, rows: slice, out: Floats) -> None:
         """`out[rows] += matrix[rows] @ weights`."""
         _times(self._places, rows.start, weights, np.empty(_RUN), out[rows])
+
+    def survey(self, rows: slice, kept: Array, anchors: Floats) -> Floats:
+        """For each column, over the `kept` rows: the least and the greatest value, and the sum and the sum of
+        squares about its anchor. The sums are NaN if any row, kept or not, holds NaN or an infinity."""
+        out = np.repeat([[np.inf], [-np.inf], [0.0], [0.0]], len(self.columns), axis=1)
+        _survey(self._places, rows.start, kept[rows], anchors, np.zeros((3, _RUN)), out)
+        return out
 
     def totals(self, cells: Floats, rows: slice, out: Floats) -> None:
         """`out += cells[rows] @ matrix[rows]`."""
@@ -134,3 +141,29 @@ def _totals(places: _Places, start: int, cells: Floats, scratch: Floats, out: Fl
             for i in range(tail, len(run)):
                 result += mass[i] * run[i]
             out[j] += result
+
+
+@kernel
+def _survey(places: _Places, start: int, kept: Array, anchors: Floats, scratch: Floats, out: Floats) -> None:
+    run, share, barrier = scratch[0], scratch[1], scratch[2]
+    for at in range(0, len(kept), _RUN):
+        length = min(_RUN, len(kept) - at)
+        for i in range(_RUN):
+            share[i] = i < length and kept[at + i]
+            barrier[i] = 0.0 if share[i] else -np.inf
+        for j in range(len(anchors)):
+            _read(places, j, start + at, run[:length])
+            for i in range(length, min(length + LANES, _RUN)):
+                run[i] = anchors[j]
+            depth = height = filled(run, -np.inf)
+            sums = squares = filled(run, 0)
+            for i in range(0, length, LANES):
+                values = load(run, i)
+                depth = maximum(load(barrier, i) - values, depth)
+                height = maximum(load(barrier, i) + values, height)
+                deviations = (values - anchors[j]) * load(share, i)
+                sums += deviations + 0 * values
+                squares += deviations * deviations
+            out[0, j], out[1, j] = min(out[0, j], -largest(depth)), max(out[1, j], largest(height))
+            out[2, j] += total(sums)
+            out[3, j] += total(squares)

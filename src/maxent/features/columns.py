@@ -3,14 +3,15 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Floats
+from maxent.core.arrays import Array, Floats
 from maxent.core.errors import RowError
+from maxent.features.named import number_names
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."})
 """What stands for a missing number in a cell of text, in any letter case."""
@@ -29,6 +30,12 @@ class Column(ABC):
     @abstractmethod
     def parsed(self) -> tuple[Floats, list[int]]:
         """Each value as a number, with NaN where there is none, and the rows that hold a word instead."""
+
+    @cached_property
+    def levels(self) -> tuple[Array, list[str]]:
+        """Each cell's number among the distinct cells, and those. Work on them is done once for each."""
+        cells = self.cells()
+        return number_names(cells, len(cells))
 
     def numbers(self) -> Floats:
         """Each value as a finite number, or NaN for a missing cell of text."""
@@ -75,15 +82,14 @@ class TextColumn(Column):
         return (values, []) if _PLAIN_DIGITS.fullmatch("".join(self._cells)) else None  # float() takes 1_0
 
     def _any_numbers(self) -> tuple[Floats, list[int]]:
-        meanings, words = dict.fromkeys(self._cells, np.nan), set()
-        for cell in meanings:
-            text = cell.strip()
+        codes, levels = self.levels
+        meanings, words = np.full(len(levels), np.nan), np.zeros(len(levels), bool)
+        for code, text in enumerate(map(str.strip, levels)):
             if NUMBER.fullmatch(text):
-                meanings[cell] = float(text)
+                meanings[code] = float(text)
             elif len(text) > 4 or text.lower() not in MISSING:
-                words.add(cell)
-        values = np.fromiter(map(meanings.__getitem__, self._cells), np.float64, len(self._cells))
-        return values, [row for row, cell in enumerate(self._cells) if cell in words] if words else []
+                words[code] = True
+        return meanings.take(codes), np.flatnonzero(words.take(codes)).tolist()
 
 
 class NumberColumn(Column):
@@ -150,7 +156,8 @@ def _from_frame(frame: Any, key: Any) -> Column:
     for row in np.flatnonzero(series.is_null().to_numpy()).tolist():
         values[row] = None
     if series.dtype in (narwhals.Categorical, narwhals.Enum):
-        return TextColumn(name, list(map(_cell, values)), categorical=True)
+        cells = values if set(map(type, values)) <= {str} else list(map(_cell, values))
+        return TextColumn(name, cells, categorical=True)
     return _from_values(name, values)
 
 

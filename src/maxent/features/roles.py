@@ -56,7 +56,8 @@ class Profile:
     def of(cls, column: Column, row_weights: Floats) -> Self:
         values, word_rows = column.parsed()
         present = row_weights > 0
-        word_rows = list(compress(word_rows, present[word_rows]))
+        if not present.all():
+            word_rows = list(compress(word_rows, present[word_rows]))
         values = values[present & np.isfinite(values)]
         profile = cls(len(values), len(word_rows), len(values))
         if len(values):
@@ -72,9 +73,10 @@ class Profile:
         else:
             profile.numbers = int(present.sum())  # NaN is an error here, not a missing cell
         if word_rows or profile.coded or _ID_NAME.fullmatch(column.name):
-            cells = list(filter(None, map(str.strip, compress(column.cells(), present.tolist()))))
-            hashed = {_hashed(value): value for value in set(cells)}
-            profile.filled = len(cells)
+            codes, levels = column.levels
+            texts, counts = list(map(str.strip, levels)), np.bincount(codes[present], minlength=len(levels))
+            hashed = {_hashed(value): value for value in compress(texts, counts.tolist()) if value}
+            profile.filled = int(counts @ np.fromiter(map(bool, texts), bool, len(texts)))
             profile.sample = {key: hashed[key][:400] for key in nsmallest(_SAMPLE, hashed)}
         return profile
 

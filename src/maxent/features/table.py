@@ -51,9 +51,9 @@ class NumberEncoder(Encoder):
 
 def _categories(column: Column) -> NamedMatrix:
     """One indicator a row, or none for an empty cell."""
-    cells = column.cells()
-    indices, names = number_names(map(str.strip, cells), len(cells))
-    matrix = csr(np.ones(len(cells)), indices, np.arange(len(cells) + 1), len(names))
+    codes, levels = column.levels
+    stripped, names = number_names(map(str.strip, levels), len(levels))
+    matrix = csr(np.ones(len(codes)), stripped.take(codes), np.arange(len(codes) + 1), len(names))
     if "" in names:
         numbers = np.arange(len(names), dtype=np.int32)
         numbers[names.index("")] = -1

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import zipfile
-import zlib
 from typing import IO, Any
 
 import numpy as np
@@ -41,12 +40,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
             return _read_archive(zipfile.ZipFile(file))
         except _Refused as refusal:
             raise ValueError(f"{path} {refusal}") from None
-        except (*DAMAGE, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+        except Exception as error:  # ZIP, JSON and NumPy each have several ways to say so
             raise ValueError(f"{path} is damaged or truncated: {error}.") from None
-
-
-DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
-"""What code that expects a sound state raises on a damaged one."""
 
 
 class _Refused(Exception):

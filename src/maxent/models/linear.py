@@ -92,9 +92,9 @@ class Linear:
             scores = -np.logaddexp(0.0, -scores)
         if self.link == "independent":
             return scores
-        scores = scores - scores.max(axis=1, keepdims=True)
-        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return scores
+        shifted: Floats = scores - scores.max(axis=1, keepdims=True)
+        shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+        return shifted
 
     def probabilities(self, matrix: Matrix) -> Floats:
         if self.link != "softmax":

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol
 
 from maxent.io.atomic import replacing
-from maxent.io.model_file import DAMAGE, read_model, write_model
+from maxent.io.model_file import read_model, write_model
 
 _KINDS = {
     "classifier": "maxent.models.classifier:Classifier",
@@ -36,5 +36,5 @@ def load(path: str | os.PathLike[str]) -> Any:
         )
     try:
         return resolve_name(_KINDS[kind]).restore(state)
-    except DAMAGE as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}.") from None

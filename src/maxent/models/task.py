@@ -85,7 +85,10 @@ class Task:
         examples = found.examples.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
         self.rotation: Floats | None = None
         if dense and len(holders) > 1.5 * found.n_rows and self._may_rotate(examples):
-            examples, holders = self._rotated(cast("LocalBlocks[Examples]", examples)), holders[: found.n_rows]
+            examples, holders = (
+                self._rotated(cast("LocalBlocks[Examples]", examples)),
+                holders[: found.n_rows],
+            )
         layout: Pairs = AllPairs(len(holders), n_classes, settings.fit_intercept)
         if observed_pairs:
             pattern = found.examples.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
@@ -105,13 +108,20 @@ class Task:
     def _may_rotate(self, examples: Blocks[Examples]) -> bool:
         settings = self.settings
         gaussian = settings.prior_variance != np.inf and not settings.l1
-        return gaussian and settings.solver == "auto" and isinstance(examples, LocalBlocks) and len(examples) == 1
+        return (
+            gaussian
+            and settings.solver == "auto"
+            and isinstance(examples, LocalBlocks)
+            and len(examples) == 1
+        )
 
     def _rotated(self, examples: LocalBlocks[Examples]) -> Blocks[Examples]:
         """Under a Gaussian prior the weights lie in the span of the rows, so wide rows can be made short."""
         [(matrix, labels, counts)] = examples.items
         units = 1.0 if self._input_variances is None else np.sqrt(self._kept(self._input_variances))
-        basis, triangle = scipy.linalg.qr((matrix / units).T, mode="economic", overwrite_a=True, check_finite=False)
+        basis, triangle = scipy.linalg.qr(
+            (matrix / units).T, mode="economic", overwrite_a=True, check_finite=False
+        )
         self.rotation = (basis.T / units).T
         return LocalBlocks([Examples(np.ascontiguousarray(triangle.T), labels, counts)])
 

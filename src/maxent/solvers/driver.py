@@ -68,6 +68,7 @@ class _Run:
         self.solvers = plan(problem, solver)
         self.rule = StoppingRule(problem, tol)
         self.polish = verify and self.solvers == ["newton"] and is_tiny(problem)
+        self.polish &= problem.spread is None or problem.design.work < 1e6  # its rule is already strict
         self.history: list[Step] = []
         self.verdict: Verdict | None = None
         self.capped = False
@@ -147,7 +148,8 @@ class _Run:
         point, seconds = verdict.point, time.perf_counter() - self.started
         last, sums = self.history[-1], (point.objective, point.log_likelihood, point.entropy)
         self.history[-1] = Step(*last[:2], *sums, *last[5:])
-        scale, floor = max(abs(point.objective), 1e-300), point.objective - verdict.gap
+        gap = max(verdict.gap, point.rounding)
+        scale, floor = max(abs(point.objective), 1e-300), point.objective - gap
         history = tuple(
             Step(*step[:5], max(step.objective - floor, 0.0) / scale, step.seconds) for step in self.history
         )
@@ -158,7 +160,7 @@ class _Run:
             objective=point.objective,
             log_likelihood=point.log_likelihood,
             entropy=point.entropy,
-            gap=verdict.gap / scale,
+            gap=gap / scale,
             proven=verdict.proven,
             seconds=seconds,
             history=history,

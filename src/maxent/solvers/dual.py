@@ -133,7 +133,7 @@ class _Ascent:
             guess = 0.1 * totals / (1 + 0.1 * self.typical_a)
             curvature = np.where(curvature > 1e-12 * totals, curvature, guess)
             state.imbalance[:n_classes] = imbalance
-            # An intercept's curvature is at most the rows' own, and less where common inputs can stand in for it.
+            # An intercept's curvature is the rows' own, or less where common inputs can stand in for it.
             compliance = 1 / curvature + 0.01 * self.typical_a
             state.stiffness[:n_classes] = 5 * compliance
             gap += float(imbalance**2 @ (compliance + 0.1 * self.typical_a)) / 2

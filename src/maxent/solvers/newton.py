@@ -19,4 +19,17 @@ def newton(problem: Problem, start: Start) -> Iterator[Point]:
         if point is not None:  # solve more exactly as the quadratic model becomes true
             progress = (previous.objective - point.objective) / max(abs(point.objective), 1e-300)
             forcing = min(0.5, max(0.01, math.sqrt(abs(progress))))
+            if _hessian_keeps(previous, point):
+                point.inverse = previous.inverse
         del previous, step
+
+
+def _hessian_keeps(previous: Point, point: Point) -> bool:
+    """Whether a costly Hessian is still as good as new, because its last step left so little to gain."""
+    problem = point.problem
+    # Telling separation from convergence takes the exact Hessian.
+    finite = problem.prior.proper or problem.spread is not None
+    if not (finite and problem.small and problem.design.work > 1e6 and point.held is None):
+        return False
+    left = point.residual @ previous.inverse(point.residual)
+    return bool(left < -2e-3 * (previous.residual @ previous.newton_step))

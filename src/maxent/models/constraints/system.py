@@ -104,27 +104,13 @@ class System:
         if not n:
             return Extent(low, high, spread)
         numbers = self._numbers(np.zeros(n), np.ones(n))
-        anchor = numbers.take(np.array([first]))
-
-        def survey(rows: slice) -> Floats:
-            found = []
-            for chunk in chunks(rows, n):
-                part = numbers.transposed(chunk, np.ones(chunk.stop - chunk.start))
-                if not kept[chunk].all():  # 0 · NaN keeps a bad value visible, whatever its row's weight
-                    part = np.where(kept[chunk], part, anchor + 0 * part)
-                ends = part.min(axis=1), part.max(axis=1)
-                part -= anchor
-                found.append((*ends, part.sum(axis=1), np.vecdot(part, part)))
-            return np.array(found)
-
+        parts = row_blocks(len(kept), n).gather(numbers.survey, kept, numbers.take(np.array([first])).ravel())
+        lows, highs, sums, squares = np.swapaxes(parts, 0, 1)
         with np.errstate(all="ignore"):
-            lows, highs, sums, squares = np.concatenate(row_blocks(len(kept), n).gather(survey)).swapaxes(
-                0, 1
-            )
             low[:n], high[:n] = lows.min(axis=0), highs.max(axis=0)
             deviation = np.sqrt(squares.sum(axis=0) / count - (sums.sum(axis=0) / count) ** 2)
             width = high[:n] - low[:n]
-        for feature in np.flatnonzero(~np.isfinite(width))[:1]:
+        for feature in np.flatnonzero(~np.isfinite(width) | np.isnan(sums).any(axis=0))[:1]:
             name, values, *_ = self.means[feature]
             row = int(np.argmax(np.where(np.isnan(values), np.inf, np.abs(values))))
             raise RowError(row, f"the value for {name} is {values[row]:g}, but it must be a finite number.")
