@@ -80,7 +80,7 @@ def problem_on(client, n_parts, variance=0.01):
     return Task(blocks, Schema(N_CLASSES), Settings()).problem(variance)
 
 
-def passes(n_parts=30, runs=5):
+def passes(n_parts=24, runs=5):
     """The cases take turns, so that a busy moment on the machine slows them alike."""
     with workers(1) as one, workers(2) as two, threads(2), serial_blas:
         cases = {
@@ -92,7 +92,7 @@ def passes(n_parts=30, runs=5):
         problems = [problem_on(*case) for case in cases.values()]
         weights = np.random.default_rng(0).normal(0, 0.01, problems[0].design.size)
         times = [[timed(partial(problem.evaluate, weights))[0] for problem in problems] for _ in range(runs)]
-        here, there = (solve(problems[n], "lbfgs", tol=0, max_iter=3).report for n in (0, 2))
+        here, there = (solve(problems[n], "lbfgs", tol=0, max_iter=2).report for n in (0, 2))
     assert abs(there.objective / here.objective - 1) < 1e-9
     local, single, double, tenth = medians = np.median(times, axis=0)
     header("A pass", "Rows", "Time")
@@ -101,7 +101,7 @@ def passes(n_parts=30, runs=5):
     print(f"\nTen times the rows: {at_most(double / tenth, 12)}")
     print(f"Two workers against one: {against(single / double, 1.6)}")
     print(f"Two workers against memory, a pass: {at_most(double / local, 1.5)}")
-    print(f"The same, three steps of L-BFGS: {at_most(there.seconds / here.seconds, 1.5)}\n")
+    print(f"The same, two steps of L-BFGS: {at_most(there.seconds / here.seconds, 1.5)}\n")
 
 
 def at_most(ratio, target):
@@ -111,7 +111,7 @@ def at_most(ratio, target):
 def solvers(n_parts=2):
     header("Two workers", "Prior variance", "Steps", "Time", "Status")
     with workers(2) as client:
-        for variance in (0.01, 1):
+        for variance in (0.01, 0.1):
             problem = problem_on(client, n_parts, variance)
             for name in ("lbfgs", "newton"):
                 report = solve(problem, name).report
@@ -147,8 +147,11 @@ def memory(limit=10**9):
     with tempfile.TemporaryDirectory() as folder:
         for part in range(n_parts):
             write_events(Path(folder, f"{part:03}.events"), part)
-        options = f"--memory-limit {limit // 10**6}MB --format events --prior-variance 0.01 --no-score --json"
+        options = (
+            f"--memory-limit {limit // 10**6}MB --format events --prior-variance 0.001 --no-score --json"
+        )
         command = [sys.executable, "-m", "maxent", "train", f"{folder}{os.sep}*.events", *options.split()]
+        command += ["--label-position", "first"]
         with Path(folder, "summary").open("w+") as output:
             process = psutil.Popen(command, stdout=output, stdin=subprocess.DEVNULL)
             seconds, peak = timed(lambda: peak_memory(process))

@@ -230,3 +230,14 @@ def test_a_worker_killed_in_mid_fit(client):
     model = models.train(chunked(matrix, (100,) * 4), labels, None, Settings(solver="lbfgs"), watch=watch)
     assert len(steps) > 5 and min(pids) not in client.nthreads()
     assert_optimal(MaxEntClassifier.wrapping(model), matrix, labels)
+
+
+def test_the_death_of_every_worker_is_an_error_and_no_hang(client):
+    pids = list(client.run(os.getpid).values())
+
+    def watch(_):
+        while pids:
+            os.kill(pids.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+    with pytest.raises(ChildProcessError, match="died"):
+        models.train(chunked(X), Y, None, Settings(), watch=watch)

@@ -117,7 +117,7 @@ def test_an_unreachable_scheduler(train, tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--memory-limit", "2"], "a size with a unit"),
-        (["--memory-limit", "50MB"], "at least 600MB"),
+        (["--memory-limit", "50MB"], "at least 800MB"),
         (["--l1", "1"], "Set --l1 0"),
         (["-o", "parts/0.csv.gz"], "also an input"),
     ],
@@ -142,7 +142,7 @@ def started(tmp_path):
     lines = table_lines()
     pattern = write(tmp_path, [HEADER + "".join(lines[:200]), HEADER + "".join(lines[200:])])
     (scratch := tmp_path / "scratch").mkdir()
-    command = [sys.executable, "-m", "maxent", "train", pattern, "--memory-limit", "600MB", "--no-score"]
+    command = [sys.executable, "-m", "maxent", "train", pattern, "--memory-limit", "800MB", "--no-score"]
     process = psutil.Popen(
         [*command, "--prior-variance", "1", "-o", tmp_path / "model"],
         env={**os.environ, "TMPDIR": str(scratch)},

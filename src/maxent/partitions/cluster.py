@@ -15,12 +15,13 @@ from typing import Any
 
 from maxent.core.threads import thread_count
 from maxent.partitions import dask_module
+from maxent.partitions.worker import tune_allocator
 
 CONNECT_SECONDS = 10
-LEAST_MEMORY = 600_000_000
-"""This process and one worker, with their libraries loaded and room for a few blocks."""
-_OWN_MEMORY = 250_000_000
-_WORKER_MEMORY = 350_000_000
+LEAST_MEMORY = 800_000_000
+"""This process and one worker, with room to compile the kernels and to hold a few blocks."""
+_OWN_MEMORY = 300_000_000
+_WORKER_MEMORY = 500_000_000
 _LOOPBACK = "127.0.0.1"
 
 _SETTINGS = {
@@ -142,6 +143,7 @@ def _restore_environment(before: dict[str, str]) -> None:
 @contextmanager
 def within(memory_limit: int, n_threads: int, most_workers: int) -> Iterator[Any]:
     """A client of worker processes on this machine, which share the limit with this process."""
+    tune_allocator()
     theirs = memory_limit - max(_OWN_MEMORY, memory_limit // 4)
     fitting = max(1, min(n_threads, most_workers, theirs // _WORKER_MEMORY))
     n_workers = max(range(1, fitting + 1), key=lambda count: (n_threads // count * count, count))

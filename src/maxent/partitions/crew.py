@@ -15,6 +15,11 @@ WAIT_FOR_WORKERS = 60
 """Seconds."""
 DIRECT_WORKERS = 8
 """With more, weights go out and sums come back through one worker in each group."""
+_PATIENCE = 1
+_DEATH = (
+    "most likely for lack of memory. "
+    'Allow more, or use smaller partitions, a higher min_count or pairs="observed".'
+)
 
 
 class Graph:
@@ -55,26 +60,40 @@ class Crew:
                     f"Start some with: dask worker {address}"
                 ) from None
         self.homes: list[str] = sorted(client.nthreads())
+        self._present = set(self.homes)
         # With a queue of tasks at one worker, another would steal some, and the rows would follow them.
         self._turn = threading.Lock()
 
-    def submit(self, graph: Graph, wanted: Sequence[Any], upstream: Mapping[Any, Any] | None = None) -> Any:
+    def _finish(self, graph: Graph, wanted: Sequence[Any], upstream: Mapping[Any, Any] | None = None) -> Any:
+        """Futures for the wanted tasks, once all are done. The first failure among them is raised."""
         layers = dask_module("dask.highlevelgraph")
         hints = {"workers": graph.places.get, "allow_other_workers": True}
         layer = layers.MaterializedLayer({**(upstream or {}), **graph.tasks}, annotations=hints)
         # The weights travel in the graph, where they outlive any worker.
         with dask_module("dask").config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
             whole = layers.HighLevelGraph({"maxent": layer}, {"maxent": set()})
-            return self.client.get(whole, [task.key for task in wanted], sync=False)
+            futures = self.client.get(whole, [task.key for task in wanted], sync=False)
+        for future in futures:
+            while not future.done():
+                try:
+                    future.exception(timeout=_PATIENCE)
+                except TimeoutError:
+                    self._require_survivor()
+            if future.status != "finished":
+                future.result()
+        return futures
+
+    def _require_survivor(self) -> None:
+        """Dask moves a lost worker's tasks to one that is there, but never to one that joins later."""
+        present = set(self.client.nthreads())
+        if present.isdisjoint(self._present):
+            raise ChildProcessError(f"Every worker died, {_DEATH}")
+        self._present = present
 
     def keep(self, graph: Graph, wanted: Sequence[Any], upstream: Mapping[Any, Any] | None = None) -> Any:
         """Futures for results that stay on the workers. A failure is raised here, not at their first use."""
         with self._running():
-            futures = self.submit(graph, wanted, upstream)
-            for future in futures:
-                if future.exception() is not None or future.cancelled():
-                    future.result()
-            return futures
+            return self._finish(graph, wanted, upstream)
 
     def store(self, task: Callable[..., Any], steps: Sequence[Step], sources: Sequence[Any]) -> Any:
         graph = Graph()
@@ -87,8 +106,9 @@ class Crew:
         if groups := self._groups():
             replies = [graph.add(self.homes[group][0], worker.merge, *replies[group]) for group in groups]
         with self._running():
-            replies = self.client.gather(self.submit(graph, replies))
+            replies = self.client.gather(self._finish(graph, replies))
             self.homes = [address for reply in replies for address in reply.workers]
+            self._present.update(self.homes)
         return worker.added(replies)
 
     def _groups(self) -> list[slice]:
@@ -116,9 +136,6 @@ class Crew:
                 if self.check:
                     self.check()
         except distributed.KilledWorker:
-            raise ChildProcessError(
-                "A worker died each time it took up the same rows, most likely for lack of memory. "
-                'Give it more, or use smaller partitions, a higher min_count or pairs="observed".'
-            ) from None
+            raise ChildProcessError(f"A worker died each time it took up the same rows, {_DEATH}") from None
         except (CancelledError, distributed.client.ClosedClientError) as error:
             raise ConnectionError(f"The scheduler was lost, or cancelled the fit: {error}") from None

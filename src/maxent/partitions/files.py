@@ -21,7 +21,7 @@ from maxent.partitions.blocks import DaskBlocks, shares
 from maxent.partitions.crew import Crew, Graph
 
 _NOTHING = ("there are no rows.", "no row has a label.")
-_SPARSE_BATCH = 4 * BATCH_SIZE
+_SPARSE_BATCH = 2 * BATCH_SIZE
 """Events are read into arrays, which take far less room than a table's cells."""
 
 

@@ -17,7 +17,7 @@ from maxent.core.threads import parallel_map, serial_blas, thread_count, threads
 from maxent.partitions import dask_module
 from maxent.partitions.store import Desk, Packed, Region, Scratch, in_memory
 
-_KEPT_SHARE = 0.4
+_KEPT_SHARE = 0.3
 """Blocks go to disk once a worker fills this much of its limit, well before Dask itself would step in."""
 _OPEN_SHARE = 0.15
 """How much of the limit the blocks in use at one time may take, where small ones are joined."""
@@ -62,8 +62,11 @@ class Reply(NamedTuple):
 
 
 @cache
-def _reuse_freed_memory() -> None:
-    """Dask has glibc give back whatever is freed at once. Each piece's scores would then fault in anew."""
+def tune_allocator() -> None:
+    """Have glibc give back a freed table at once, but keep the room for a piece's scores.
+
+    Left alone it would hoard tables, and as Dask sets it every piece would fault its pages in anew.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 16 << 20)
@@ -117,7 +120,7 @@ def _place(origin: Packed, row: int) -> str:
 
 @contextmanager
 def _working(order: Order, shards: Sequence[Shard] = ()) -> Iterator[_Work]:
-    _reuse_freed_memory()
+    tune_allocator()
     count = _worker().state.nthreads
     wanted = order.most_threads or count
     wanted = min(wanted, count) if wanted > 0 else max(1, count + 1 + wanted)
