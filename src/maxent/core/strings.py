@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 
 from maxent.core.arrays import Array
 from maxent.core.jit import inline, kernel
+from maxent.core.lanes import prefetch
 
 _BATCH = 64
 _SHORT = 11
@@ -39,19 +40,6 @@ def _load_word(_: Any, buffer: Any, position: Any) -> Any:
         )
 
     return types.uint64(buffer, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(prefetch, [address, flag(0), flag(3), flag(1)])
-
-    return types.void(array, types.uint64), generate
 
 
 @inline
@@ -101,7 +89,7 @@ def _number(
                     head = _mix(head) + _word(buffer, position, end)
             slot = _mix(_mix(head) + tag) & mask
             keys[3 * k], keys[3 * k + 1], keys[3 * k + 2] = head, tag, slot
-            _prefetch(slots, slot)
+            prefetch(slots, slot)
         for k in range(size):
             start, end = starts[first + k], ends[first + k]
             head, tag, slot = keys[3 * k], keys[3 * k + 1], keys[3 * k + 2]
