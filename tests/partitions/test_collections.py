@@ -117,19 +117,20 @@ def test_a_data_frame_gives_the_model_of_the_whole_frame(client):
     table = table.sort_values("shop", ignore_index=True)
     frame = dd.from_pandas(table, npartitions=4)
     frame, table = frame[~frame.index.to_series().between(60, 119)], table.drop(range(60, 120))
-    model = MaxEntClassifier().fit(frame.drop(columns="y"), frame.y)
+    model = MaxEntClassifier(tol=1e-9).fit(frame.drop(columns="y"), frame.y)
     local = MaxEntClassifier(tol=1e-9).fit(table.drop(columns="y"), table.y)
     assert_array_equal(model.get_feature_names_out(), local.get_feature_names_out())
     assert_allclose(model.predict_log_proba(frame).compute(), local.predict_log_proba(table), atol=1e-3)
 
 
 def test_text_with_a_tuned_variance(client):
-    texts, labels = reviews(10_000)
-    labels[::5] = labels[1::5]
+    (texts, labels), (new_texts, new_labels) = reviews(10_000), reviews(10_000, seed=1)
+    labels[::5], new_labels[::5] = labels[1::5], new_labels[1::5]
     frame = dd.from_pandas(pd.DataFrame({"text": texts, "label": labels}), npartitions=3)
     model = TextClassifier(features="words").fit(frame.text, frame.label)
     local = TextClassifier(features="words").fit(texts, labels)
-    assert 0.5 < model.prior_variance_ / local.prior_variance_ < 2
+    losses = [-np.sum(oracle.one_hot(new_labels) * fit.predict_log_proba(new_texts)) for fit in (model, local)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.005)
     same = TextClassifier(model.prior_variance_, features="words").fit(texts, labels)
     assert model.report_.objective == pytest.approx(same.report_.objective, rel=2e-4)
     assert model.score(frame.text, frame.label) == pytest.approx(

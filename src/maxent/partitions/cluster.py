@@ -144,7 +144,7 @@ def _restore_environment(before: dict[str, str]) -> None:
 def within(memory_limit: int, n_threads: int, most_workers: int) -> Iterator[Any]:
     """A client of worker processes on this machine, which share the limit with this process."""
     tune_allocator()
-    theirs = memory_limit - max(_OWN_MEMORY, memory_limit // 4)
+    theirs = memory_limit - max(_OWN_MEMORY, memory_limit // 3)
     fitting = max(1, min(n_threads, most_workers, theirs // _WORKER_MEMORY))
     n_workers = max(range(1, fitting + 1), key=lambda count: (n_threads // count * count, count))
     each = theirs // n_workers

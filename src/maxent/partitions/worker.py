@@ -19,7 +19,7 @@ from maxent.partitions.store import Desk, Packed, Region, Scratch, in_memory
 
 _KEPT_SHARE = 0.3
 """Blocks go to disk once a worker fills this much of its limit, well before Dask itself would step in."""
-_OPEN_SHARE = 0.15
+_OPEN_SHARE = 0.1
 """How much of the limit the blocks in use at one time may take, where small ones are joined."""
 
 Call: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
