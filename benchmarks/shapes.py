@@ -39,6 +39,12 @@ def _one_hot(table):
     return make_column_transformer(categories, remainder="passthrough").fit_transform(table)
 
 
+def _vectorized(dicts):
+    X = DictVectorizer().fit_transform(dicts)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # as sag requires
+    return X
+
+
 def _dense(n_inputs, n_classes, **options):
     return partial(generated.dense, n_inputs=n_inputs, n_classes=n_classes, **options)
 
@@ -56,7 +62,7 @@ SHAPES = {
     "raw counts": Shape(_words(8), 5000),
     "float32": Shape(_dense(100, 10, dtype=np.float32), 10_000),
     "Fortran order": Shape(_dense(100, 2, order="F"), 20_000),
-    "dicts": Shape(generated.dicts, 10_000, encode=DictVectorizer().fit_transform),
+    "dicts": Shape(generated.dicts, 10_000, encode=_vectorized),
     "frame with categories": Shape(generated.frame, 20_000, encode=_one_hot),
     "very weak prior": Shape(_words(8, unit_length=True), 3000, 1e5),
     "no prior": Shape(_dense(6, 3), 20_000, np.inf),
@@ -66,7 +72,7 @@ SHAPES = {
 def fastest_peer(shape, workload, rows, y, distance, patience):
     """Seconds, solver, and whether it arrived."""
     X = shape.encode(rows)
-    solvers = ["newton-cholesky"] * (X.shape[1] * y.max() < 1500) + ["lbfgs", "newton-cg"]
+    solvers = ["newton-cholesky"] * bool(X.shape[1] * y.max() < 1500) + ["lbfgs", "newton-cg"]
     best = (True, patience, "none")
     for solver in solvers + ["sag"] * scipy.sparse.issparse(X):
         for tol in np.logspace(-2, -10, 9):

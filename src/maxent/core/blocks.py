@@ -3,12 +3,13 @@
 Blocks are cut by the data alone and summed in order, so a result does not depend on the thread count.
 """
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
-from maxent.core.threads import checkpoint, parallel_map, thread_count
+from maxent.core.threads import parallel_map
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -72,14 +73,20 @@ class LocalBlocks(Blocks[T]):
     def sum(self, function: Callable[..., U], *arguments: Any) -> U:
         if len(self.items) == 1:
             return function(self.items[0], *arguments)
-        total: Any = None
-        wave = thread_count()  # no more partial results are alive than threads
-        for start in range(0, len(self.items), wave):
-            checkpoint()
-            for part in parallel_map(function, self.items[start : start + wave], *arguments):
-                total = part if total is None else add(total, part)
-        result: U = total
-        return result
+        sums: list[Any] = []
+        waiting: dict[int, U] = {}
+        lock, upcoming = threading.Lock(), [0]
+
+        def contribute(index: int) -> None:  # adds parts as soon as their turn comes, so that few are alive
+            waiting[index] = function(self.items[index], *arguments)
+            with lock:
+                while upcoming[0] in waiting:
+                    part = waiting.pop(upcoming[0])
+                    sums[:] = [add(sums[0], part) if sums else part]
+                    upcoming[0] += 1
+
+        parallel_map(contribute, range(len(self.items)))
+        return cast("U", sums[0])
 
 
 def add(total: Any, part: Any) -> Any:

@@ -5,7 +5,7 @@ Every sum over the data that a solver needs is written here, once, in terms of i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from maxent.core.arrays import Array, Floats, Sparse
 from maxent.core.blocks import Blocks, add
 from maxent.core.cells import EXCLUDED, centre, scale, softmax
 from maxent.core.lanes import aligned_zeros
+from maxent.core.linalg import Operator, factorise
 from maxent.core.threads import checkpoint
 
 PIECE_CELLS = 1 << 15
@@ -204,6 +205,10 @@ class Design:
         hessian: Floats = fitted.sum(_hessian)
         return hessian
 
+    def invert(self, hessian: Floats) -> Operator:
+        """Solves with the Hessian, the prior's included, up to what `without_redundancy` removes."""
+        return factorise(hessian)
+
     def hessian_cost(self) -> float:
         """Roughly the multiplications needed to form and factorise the Hessian."""
         return self.work * self.size / 2 + self.size**3 / 3
@@ -225,7 +230,7 @@ class Design:
         """Remove, in place, any part of a direction that is known to change no probability."""
         return direction
 
-    def whitener(self, fitted: Blocks[Fitted], precision: Floats) -> Callable[[Floats], Floats] | None:
+    def whitener(self, fitted: Blocks[Fitted], precision: Floats) -> Operator | None:
         """An approximate inverse of the Hessian plus `precision` that beats its diagonal, if there is one."""
         return None
 

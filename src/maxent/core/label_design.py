@@ -12,7 +12,7 @@ from maxent.core.design import Design, Fitted, Piece, block_count
 from maxent.core.examples import Examples
 from maxent.core.label_pieces import LabelPiece, cut_pieces, upper_triangle
 from maxent.core.lanes import aligned_zeros
-from maxent.core.linalg import Operator
+from maxent.core.linalg import Operator, factorise
 from maxent.core.pairs import AllPairs, Pairs
 from maxent.core.whitening import InputBasis
 
@@ -66,6 +66,13 @@ class LabelDesign(Design):
         places = np.empty((n_columns, n_columns), np.intp)
         places[rows, columns] = places[columns, rows] = np.arange(len(rows))
         return np.add.outer(classes * layout.n_classes, classes) * len(rows) + places[inputs][:, inputs]
+
+    def invert(self, hessian: Floats) -> Operator:
+        if self.layout.n_classes > 2 or not isinstance(self.layout, AllPairs):
+            return factorise(hessian)
+        # Two classes' weights are opposites, so half the system will do.
+        half, signs = factorise(hessian[::2, ::2] - hessian[::2, 1::2]), np.array([0.5, -0.5])
+        return lambda vector: (half(vector[::2] - vector[1::2])[:, None] * signs).reshape(-1)
 
     def hessian_cost(self) -> float:
         n_classes = self.layout.n_classes

@@ -140,9 +140,9 @@ class Point:
     @cached_property
     def inverse(self) -> Operator:
         """Solves with the Hessian, among the weights that are free to move."""
-        return factorise(
-            self.hessian if self.held is None else self.hessian * np.outer(~self.held, ~self.held)
-        )
+        if self.held is None:
+            return self.problem.design.invert(self.hessian)
+        return factorise(self.hessian * np.outer(~self.held, ~self.held))
 
     @cached_property
     def newton_step(self) -> Floats:

@@ -25,11 +25,12 @@ def newton(problem: Problem, start: Start) -> Iterator[Point]:
 
 
 def _hessian_keeps(previous: Point, point: Point) -> bool:
-    """Whether a costly Hessian is still as good as new, because its last step left so little to gain."""
+    """Whether the Hessian is still as good as new, because its last step left so little to gain."""
     problem = point.problem
     # Telling separation from convergence takes the exact Hessian.
     finite = problem.prior.proper or problem.spread is not None
-    if not (finite and problem.small and problem.design.work > 1e6 and point.held is None):
+    if not (finite and problem.small and point.held is None):
         return False
     left = point.residual @ previous.inverse(point.residual)
-    return bool(left < -2e-3 * (previous.residual @ previous.newton_step))
+    share = 2e-3 if problem.design.work > 1e6 else 1e-7  # a cheap one is kept only for the very last step
+    return bool(left < -share * (previous.residual @ previous.newton_step))
