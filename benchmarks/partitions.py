@@ -141,7 +141,7 @@ def peak_memory(process):
     return peak
 
 
-def memory(limit=1100 * 10**6):
+def memory(limit=10**9):
     encoded_part = PART_ROWS * (PER_ROW * 12 + 4)
     n_parts = 2 * -(-3 * limit // (2 * encoded_part))
     with tempfile.TemporaryDirectory() as folder:

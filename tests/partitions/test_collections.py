@@ -129,7 +129,9 @@ def test_text_with_a_tuned_variance(client):
     frame = dd.from_pandas(pd.DataFrame({"text": texts, "label": labels}), npartitions=3)
     model = TextClassifier(features="words").fit(frame.text, frame.label)
     local = TextClassifier(features="words").fit(texts, labels)
-    losses = [-np.sum(oracle.one_hot(new_labels) * fit.predict_log_proba(new_texts)) for fit in (model, local)]
+    losses = [
+        -np.sum(oracle.one_hot(new_labels) * fit.predict_log_proba(new_texts)) for fit in (model, local)
+    ]
     assert losses[0] == pytest.approx(losses[1], rel=0.005)
     same = TextClassifier(model.prior_variance_, features="words").fit(texts, labels)
     assert model.report_.objective == pytest.approx(same.report_.objective, rel=2e-4)

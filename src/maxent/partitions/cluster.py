@@ -108,9 +108,14 @@ def temporary(settings: dict[str, Any], **options: Any) -> Iterator[Any]:
 
 async def _stop_at_once(cluster: Any) -> None:
     """The workers hold nothing worth saving, so a task that is under way is not waited for."""
-    await asyncio.gather(
-        *(nanny.close(timeout=0.05) for nanny in cluster.workers.values()), return_exceptions=True
-    )
+    import psutil
+
+    for nanny in cluster.workers.values():
+        nanny.close_gracefully()  # or it would start another worker
+        if nanny.is_alive():
+            with suppress(psutil.NoSuchProcess, TimeoutError):
+                psutil.Process(nanny.pid).kill()
+                await asyncio.wait_for(nanny.finished(), 2)
 
 
 @contextmanager

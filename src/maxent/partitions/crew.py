@@ -74,14 +74,18 @@ class Crew:
             whole = layers.HighLevelGraph({"maxent": layer}, {"maxent": set()})
             futures = self.client.get(whole, [task.key for task in wanted], sync=False)
         for future in futures:
-            while not future.done():
-                try:
-                    future.exception(timeout=_PATIENCE)
-                except TimeoutError:
-                    self._require_survivor()
+            self._wait_for(future)
             if future.status != "finished":
                 future.result()
         return futures
+
+    def _wait_for(self, future: Any) -> None:
+        # A wait that timed out would leave a traceback, whose cycle keeps the pass's tables in memory.
+        finished = threading.Semaphore(0)
+        while not future.done():
+            future.add_done_callback(lambda _: finished.release())
+            while not finished.acquire(timeout=_PATIENCE):
+                self._require_survivor()
 
     def _require_survivor(self) -> None:
         """Dask moves a lost worker's tasks to one that is there, but never to one that joins later."""

@@ -62,13 +62,24 @@ class Reply(NamedTuple):
 
 
 @cache
+def _glibc() -> Any:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def _release_heap() -> None:
+    """Storing blocks frees many arrays between the small objects that it keeps."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+@cache
 def tune_allocator() -> None:
     """Have glibc give back a freed table at once, but keep the room for a piece's scores.
 
     Left alone it would hoard tables, and as Dask sets it every piece would fault its pages in anew.
     """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+    if glibc := _glibc():
+        trim_threshold, mmap_threshold, mallopt = -1, -3, glibc.mallopt
         mallopt(trim_threshold, 16 << 20)
         mallopt(mmap_threshold, 4 << 20)
 
@@ -84,6 +95,7 @@ def _memory_limit() -> float:
 def _scratch() -> Scratch:
     import psutil
 
+    _release_heap()
     process, room = psutil.Process(), _KEPT_SHARE * _memory_limit()
     return Scratch(_worker().local_directory, lambda size: process.memory_info().rss + size <= room)
 
@@ -165,6 +177,7 @@ def regroup(order: Order, shard: Shard) -> Shard:
         elements = [element for block in group for element in desk.open(block.value)]
         cuts = even_slices(len(elements), n_threads // len(groups))
         blocks += [group[0]._replace(value=desk.pack(elements[cut])) for cut in cuts]
+    _release_heap()
     return Shard(blocks, [shard])
 
 
