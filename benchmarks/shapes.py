@@ -23,7 +23,7 @@ from benchmarks.timing import duration, header, median_seconds, row, timed
 from benchmarks.training import DISTANCE, judge, ours, peer
 from benchmarks.workloads import Workload
 
-PATIENCE = 8
+PATIENCE = 3
 """A peer that is still short of the optimum after this many times our time is not followed further."""
 
 
@@ -54,9 +54,9 @@ def _words(n_classes, **options):
 
 
 SHAPES = {
-    "wide and dense": Shape(_dense(3000, 4), 500),
+    "wide and dense": Shape(_dense(3000, 4), 200),
     "tall and narrow": Shape(_dense(8, 2), 100_000),
-    "2,000 classes": Shape(_words(2000, n_inputs=2000, length=15, unit_length=True), 3000, 10),
+    "2,000 classes": Shape(_words(2000, n_inputs=2000, length=15, unit_length=True), 600, 10),
     "unbalanced": Shape(_dense(20, 5, intercepts=np.array([9, 0, 0, 0, 0])), 10_000),
     "conflicting duplicates": Shape(generated.conflicting, 5000, 100),
     "raw counts": Shape(_words(8), 5000),
@@ -99,9 +99,7 @@ def main(names=()):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             seconds, _ = median_seconds(partial(ours, workload, rows, y), 9, 1.0)
-            theirs, solver, arrived = fastest_peer(
-                shape, workload, rows, y, distance, PATIENCE * seconds + 0.2
-            )
+            theirs, solver, arrived = fastest_peer(shape, workload, rows, y, distance, PATIENCE * seconds + 1)
             other = f"{solver} {duration(theirs)}" if arrived else "none arrives in time"
             ratio = f"{theirs / seconds:.1f}×" if arrived else "–"
             row(name, f"{n_rows:,}", duration(seconds), f"{peak / 1e6:.1f} MB", other, ratio)

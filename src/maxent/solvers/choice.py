@@ -28,7 +28,7 @@ SOLVERS = {
 }
 SCALING = ("iis", "gis")
 
-_TINY_WORK, _TINY_HESSIAN = 12_000, 3e6
+_TINY_WORK, _TINY_HESSIAN = 30_000, 3e6
 _DUAL_CELLS = 1 << 26
 
 
