@@ -5,6 +5,7 @@ python -m benchmarks.files [load] [train] [start] [first-run]
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -90,11 +91,10 @@ def start(folder):
 
 
 def first_run(folder):
-    empty_cache = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "kernels")}
+    caches = ({**os.environ, "NUMBA_CACHE_DIR": str(folder / f"kernels{run}")} for run in range(3))
+    times = [process_seconds(*MAXENT, "train", TICKETS, runs=1, env=empty) for empty in caches]
     header("With nothing compiled", "Time", "Target")
-    _start_row(
-        "maxent train, 120 texts", process_seconds(*MAXENT, "train", TICKETS, runs=1, env=empty_cache), 10
-    )
+    _start_row("maxent train, 120 texts", statistics.median(times), 10)
 
 
 PARTS = {"load": load, "train": train, "start": start, "first-run": first_run}

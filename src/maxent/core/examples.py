@@ -177,8 +177,9 @@ def _moments(examples: Examples, inputs: Array, origin: Floats | None) -> tuple[
 def column_variances(found: Survey, inputs: Array) -> Floats:
     """The weighted variance of some inputs. It is exactly 0 for a constant one."""
     variances, full = np.zeros(len(inputs)), found.holders[inputs] == found.n_rows
-    for part, origin in ((full, np.mean(column_ranges(found.examples, inputs[full]), axis=0)), (~full, None)):
+    for part in (full, ~full):
         if part.any():
+            origin = np.mean(column_ranges(found.examples, inputs[part]), axis=0) if part is full else None
             total, sums, squares = found.examples.sum(_moments, inputs[part], origin)
             variances[part] = np.maximum(squares / total - (sums / total) ** 2, 0.0)
     return variances
