@@ -148,7 +148,7 @@ def memory(limit=10**9):
         for part in range(n_parts):
             write_events(Path(folder, f"{part:03}.events"), part)
         options = (
-            f"--memory-limit {limit // 10**6}MB --format events --prior-variance 0.001 --no-score --json"
+            f"--memory-limit {limit // 10**6}MB --format events --prior-variance 0.0001 --no-score --json"
         )
         command = [sys.executable, "-m", "maxent", "train", f"{folder}{os.sep}*.events", *options.split()]
         command += ["--label-position", "first"]
