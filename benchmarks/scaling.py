@@ -94,7 +94,7 @@ def main():
     header("Workload, 100 iterations", "maxent", "Peer", "Speed-up")
     for title, corpus, solver, name, peer, target in [
         ("GIS, PP attachment", corpora.pp_attachment, "gis", "OpenNLP", partial(opennlp, runs=14), 4),
-        ("GIS, CoNLL-2000", corpora.conll2000, "gis", "OpenNLP", partial(opennlp, runs=2), 4),
+        ("GIS, CoNLL-2000", corpora.conll2000, "gis", "OpenNLP", partial(opennlp, runs=1), 4),
         ("IIS, PP attachment", corpora.pp_attachment, "iis", "NLTK", nltk, 200),
     ]:
         seconds, theirs = ours(corpus, solver, 100)[0], peer(corpus, 100)

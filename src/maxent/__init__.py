@@ -34,6 +34,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("maxent")
+    if name == "information":
+        return import_module("maxent.information")
     if name not in _HOMES:
         raise AttributeError(f"module 'maxent' has no attribute {name!r}")
     return getattr(import_module(f"maxent.{_HOMES[name]}"), name)

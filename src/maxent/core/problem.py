@@ -77,6 +77,9 @@ class Problem:
 class Point:
     """The objective and its derivatives at one weight vector. The derivatives leave out the L1 term."""
 
+    borrowed: Operator | None = None
+    """The `inverse` of a point so near that `newton_step` may use it instead."""
+
     def __init__(self, problem: Problem, weights: Floats) -> None:
         self.problem, self.weights = problem, weights
         self.fitted, self.expected, log_partition, self.log_base = problem.design.moments(weights)
@@ -147,7 +150,7 @@ class Point:
     @cached_property
     def newton_step(self) -> Floats:
         """The step to the minimum of the local quadratic."""
-        return self.restricted(self.inverse)(-self.residual)
+        return self.restricted(self.borrowed or self.inverse)(-self.residual)
 
     def approximate_newton_step(self, forcing: float, max_steps: int) -> Floats:
         precondition = self.restricted(self.preconditioner())

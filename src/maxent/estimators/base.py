@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -17,6 +17,7 @@ from maxent.core.errors import FitWarning
 from maxent.core.report import Report
 from maxent.core.threads import threads
 from maxent.models import storage
+from maxent.models.choices.functions import FunctionModel
 from maxent.models.classifier import Classifier
 from maxent.models.counts import feature_counts
 from maxent.models.evaluation import Evaluation, evaluate
@@ -75,7 +76,39 @@ def checked_labels(estimator: Any, y: Any) -> Array:
     return labels
 
 
-class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+Model = TypeVar("Model", bound="Classifier | FunctionModel")
+
+
+class ModelEstimator(ClassifierMixin, BaseEstimator, Generic[Model]):  # type: ignore[misc]
+    """An estimator whose fitted state is one model."""
+
+    model_: Model
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    @property
+    def classes_(self) -> Array:
+        """The labels seen in training."""
+        return self._model.classes
+
+    @property
+    def report_(self) -> Report:
+        return self._model.report
+
+    @property
+    def n_iter_(self) -> int:
+        return self._model.report.n_iter
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. It holds no functions, so `maxent.load` asks for any of yours again."""
+        storage.save(self._model, path)
+
+
+class BaseClassifier(ModelEstimator[Classifier]):
     progress: bool
     n_jobs: int | None
 
@@ -109,16 +142,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return estimator
 
     @property
-    def _model(self) -> Classifier:
-        if "model_" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.model_
-
-    @property
-    def classes_(self) -> Array:
-        return self._model.classes
-
-    @property
     def coef_(self) -> Matrix:
         """Classes × inputs, in the user's units. With observed pairs it is a SciPy sparse array."""
         coef = self._model.linear.coef.T
@@ -127,14 +150,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def intercept_(self) -> Floats:
         return self._model.linear.intercept
-
-    @property
-    def report_(self) -> Report:
-        return self._model.report
-
-    @property
-    def n_iter_(self) -> int:
-        return self._model.report.n_iter
 
     @property
     def prior_variance_(self) -> float:
@@ -217,7 +232,3 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def plot_convergence(self, path: str | os.PathLike[str] | None = None) -> Any:
         """The fit's history as a Matplotlib figure, saved to any `path`."""
         return plot_convergence(self.report_, path)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for `maxent.load` and the command line."""
-        storage.save(self._model, path)

@@ -1,18 +1,13 @@
 """The classifier of the textbooks, with feature functions f(x, y)."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
 from maxent.core.arrays import Array, Floats
-from maxent.core.report import Report
-from maxent.estimators.base import warn_unless_converged
+from maxent.estimators.base import ModelEstimator, warn_unless_converged
 from maxent.features.functions import FeatureFunctions, Pairs
-from maxent.models import storage
 from maxent.models.choices.functions import FunctionModel, train_functions
 from maxent.models.choices.sets import ChoiceSets
 from maxent.models.labels import as_labels
@@ -32,7 +27,7 @@ def _listed(X: Any) -> list[Any]:
     return list(X)
 
 
-class FeatureFunctionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class FeatureFunctionClassifier(ModelEstimator[FunctionModel]):
     """p(y | x) ∝ exp(Σ_j w_j f_j(x, y)), at the verified minimum of
 
         Σ_i weight_i · -log p(y_i | x_i) + |w|² / (2 prior_variance) + l1 |w|₁
@@ -96,27 +91,8 @@ class FeatureFunctionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         return estimator
 
     @property
-    def _model(self) -> FunctionModel:
-        if "model_" not in vars(self):
-            raise NotFittedError("This FeatureFunctionClassifier is not fitted yet. Call fit first.")
-        return self.model_
-
-    @property
-    def classes_(self) -> Array:
-        """The labels seen in training."""
-        return self._model.classes
-
-    @property
     def coef_(self) -> Floats:
         return self._model.weights
-
-    @property
-    def report_(self) -> Report:
-        return self._model.report
-
-    @property
-    def n_iter_(self) -> int:
-        return self._model.report.n_iter
 
     def get_feature_names_out(self, input_features: None = None) -> Array:
         """The name of each weight in `coef_`."""
@@ -157,7 +133,3 @@ class FeatureFunctionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         """The share of right answers. Labels may be any objects."""
         pairs = zip(self.predict(X).tolist(), as_labels(y).tolist(), strict=True)
         return float(np.average([answer == label for answer, label in pairs], weights=sample_weight))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file. It holds no functions, so `maxent.load` asks for them again."""
-        storage.save(self._model, path)

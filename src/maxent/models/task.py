@@ -57,38 +57,21 @@ class Task:
         return len(self.classes) > 1
 
     def _prepare(self, found: Survey) -> None:
-        settings, n_classes, observed_pairs = (
-            self.settings,
-            len(self.classes),
-            self.settings.pairs == "observed",
-        )
-        if not observed_pairs:
-            n_weights = self.n_inputs * self.schema.n_classes
-            needed = 8 * (n_weights + _VECTORS * n_classes * int(np.count_nonzero(found.holders)))
-            what = f"A weight for each of {self.n_inputs:,} inputs × {self.schema.n_classes:,} classes"
-            require_memory(needed, what, 'Use pairs="observed", or raise min_count.')
+        settings, n_classes = self.settings, len(self.classes)
+        if not (observed_pairs := settings.pairs == "observed"):
+            self._require_room_for_all_pairs(int(np.count_nonzero(found.holders)))
         mostly_empty = np.count_nonzero(found.holders) < 0.7 * self.n_inputs
         self.inputs = np.flatnonzero(found.holders) if mostly_empty else None
         holders = found.holders if self.inputs is None else found.holders[self.inputs]
         n_values = found.n_rows * len(holders)
         dense = not observed_pairs and (found.dense or n_values <= max(_SMALL_MATRIX, 3 * holders.sum()))
 
-        full = np.flatnonzero(found.holders == found.n_rows)
-        low, high = column_ranges(found.examples, full) if len(full) else np.zeros((2, 0))
-        signed = np.full(self.n_inputs, found.has_negatives)
-        signed[full] = low < 0
-        far = np.abs(low + high) > 8 * (high - low)
-        far &= settings.fit_intercept and settings.solver not in SCALING  # those follow the textbook
-        self.centred, self.centres = full[far], ((low + high) / 2)[far]
-        signed[self.centred] = True
-
+        signed = self._choose_centres(found)
         examples = found.examples.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
         self.rotation: Floats | None = None
         if dense and len(holders) > 1.5 * found.n_rows and self._may_rotate(examples):
-            examples, holders = (
-                self._rotated(cast("LocalBlocks[Examples]", examples)),
-                holders[: found.n_rows],
-            )
+            examples = self._rotated(cast("LocalBlocks[Examples]", examples))
+            holders = holders[: found.n_rows]
         layout: Pairs = AllPairs(len(holders), n_classes, settings.fit_intercept)
         if observed_pairs:
             pattern = found.examples.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
@@ -104,6 +87,24 @@ class Task:
             signed=self._kept(signed) if self.rotation is None else np.ones(len(holders), bool),
         )
         self.observed = self.design.observed()
+
+    def _require_room_for_all_pairs(self, n_used: int) -> None:
+        needed = 8 * (self.n_inputs * self.schema.n_classes + _VECTORS * n_used * len(self.classes))
+        what = f"A weight for each of {self.n_inputs:,} inputs × {self.schema.n_classes:,} classes"
+        require_memory(needed, what, 'Use pairs="observed", or raise min_count.')
+
+    def _choose_centres(self, found: Survey) -> Array:
+        """Centre the inputs that every row holds far from zero. Return which inputs may then be negative."""
+        full = np.flatnonzero(found.holders == found.n_rows)
+        low, high = column_ranges(found.examples, full) if len(full) else np.zeros((2, 0))
+        far = np.abs(low + high) > 8 * (high - low)
+        far &= (
+            self.settings.fit_intercept and self.settings.solver not in SCALING
+        )  # those follow the textbook
+        self.centred, self.centres = full[far], ((low + high) / 2)[far]
+        signed = np.full(self.n_inputs, found.has_negatives)
+        signed[full] = far | (low < 0)
+        return signed
 
     def _may_rotate(self, examples: Blocks[Examples]) -> bool:
         settings = self.settings

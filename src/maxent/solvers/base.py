@@ -29,18 +29,15 @@ Iterate: TypeAlias = Point | Estimate
 
 @dataclass(frozen=True)
 class Start:
-    weights: Floats | None
-    """Where to begin, if not at the problem's own guess."""
-    previous: Iterate | None
-    """The end of a fit to the same rows under another prior, which overrides `weights`."""
     tol: float
-    seed: int
+    seed: int = 0
+    previous: Iterate | None = None
+    """Where another solver, or a fit to the same rows under another prior, left off."""
 
     def point(self, problem: Problem, *, textbook: bool = False) -> Point:
-        weights = self.weights if self.previous is None else self.previous.weights
-        if weights is None:
-            weights = problem.origin() if textbook else problem.guess()
-        return problem.evaluate(weights)
+        if self.previous is not None:
+            return problem.evaluate(self.previous.weights)
+        return problem.evaluate(problem.origin() if textbook else problem.guess())
 
 
 Solver: TypeAlias = Callable[[Problem, Start], Iterator[Iterate]]

@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
+from maxent.core.arrays import Array
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Report, Status, Step
 from maxent.core.threads import checkpoint, serial_blas
@@ -30,16 +31,15 @@ def solve(
     tol: float = 1e-4,
     max_iter: int | None = None,
     seed: int = 0,
-    weights: Floats | None = None,
     watch: Callable[[Step], None] | None = None,
 ) -> Fit:
-    """Minimise the objective, from `weights` if they are given, until the stopping rule passes.
+    """Minimise the objective until the stopping rule passes.
 
     `watch` sees each step as it is made, with a rough distance. Warning of a failure is the caller's job.
     """
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
         run = _Run(problem, solver, tol, max_iter, watch, verify=True)
-        iterate = run.through(Start(weights, None, tol, seed))
+        iterate = run.through(Start(tol, seed))
         verdict, status = run.conclude(iterate)
         return Fit(verdict.point, run.report(verdict, status))
 
@@ -50,7 +50,7 @@ def approach(problem: Problem, previous: Iterate | None = None, *, tol: float, s
     `previous` is the result for the same design under another prior.
     """
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-        return _Run(problem, "auto", tol, None, None, verify=False).through(Start(None, previous, tol, seed))
+        return _Run(problem, "auto", tol, None, None, verify=False).through(Start(tol, seed, previous))
 
 
 class _Run:
@@ -79,7 +79,7 @@ class _Run:
         ):
             # A slow solver cannot tell how near it is, or separation from its own slowness. Newton can.
             probe = _Run(problem, "newton", tol, None, None, verify=True)
-            self.rule.learn_from(probe.conclude(probe.through(Start(None, None, tol, 0)))[0])
+            self.rule.learn_from(probe.conclude(probe.through(Start(tol)))[0])
         self.started = time.perf_counter()
 
     def through(self, start: Start) -> Iterate:
@@ -88,7 +88,7 @@ class _Run:
             iterate, finished = self._follow(name, start)
             if finished:
                 break
-            start = Start(None, iterate, start.tol, start.seed)
+            start = replace(start, previous=iterate)
         return iterate
 
     def _follow(self, name: str, start: Start) -> tuple[Iterate, bool]:

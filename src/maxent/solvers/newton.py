@@ -20,17 +20,15 @@ def newton(problem: Problem, start: Start) -> Iterator[Point]:
             progress = (previous.objective - point.objective) / max(abs(point.objective), 1e-300)
             forcing = min(0.5, max(0.01, math.sqrt(abs(progress))))
             if _hessian_keeps(previous, point):
-                point.inverse = previous.inverse
+                point.borrowed = previous.borrowed or previous.inverse
         del previous, step
 
 
 def _hessian_keeps(previous: Point, point: Point) -> bool:
     """Whether the Hessian is still as good as new, because its last step left so little to gain."""
     problem = point.problem
-    # Telling separation from convergence takes the exact Hessian.
-    finite = problem.prior.proper or problem.spread is not None
-    if not (finite and problem.small and point.held is None):
+    if not problem.small or point.held is not None:
         return False
-    left = point.residual @ previous.inverse(point.residual)
+    left = point.residual @ (previous.borrowed or previous.inverse)(point.residual)
     share = 2e-3 if problem.design.work > 1e6 else 1e-7  # a cheap one is kept only for the very last step
     return bool(left < -share * (previous.residual @ previous.newton_step))

@@ -122,9 +122,7 @@ class StoppingRule:
         allowed = self.allowance(point.objective) + point.rounding
         plain = len(self.runaways) > 0
         if plain and last and not self.problem.small:
-            return Verdict(
-                point, point.objective, True, "unbounded", self.runaways
-            )  # no objective is negative
+            return Verdict(point, point.objective, True, "unbounded", self.runaways)  # the optimum is >= 0
         gap, step = self._decrement(point, 1 if plain else 200)
         near = gap <= allowed and self._settled(point)
         if plain and (near or last):
@@ -143,7 +141,12 @@ class StoppingRule:
     def _decrement(self, point: Point, max_steps: int) -> tuple[float, Floats]:
         """What the local quadratic says is left to gain, and the step that would gain it."""
         exact = self.problem.small and not self.problem.prior.sparse
-        step = point.newton_step if exact else point.approximate_newton_step(0.01, max_steps)
+        if not exact:
+            step = point.approximate_newton_step(0.01, max_steps)
+        elif self.problem.spread is None:  # telling separation from convergence takes the point's own Hessian
+            step = point.restricted(point.inverse)(-point.residual)
+        else:
+            step = point.newton_step
         return max(-float(point.residual @ step), 0.0) * (0.5 if exact else 1.0), step
 
     def _settled(self, point: Point) -> bool:
@@ -151,8 +154,8 @@ class StoppingRule:
         prior = self.problem.prior
         if not self.problem.design.layout.n_intercepts and (squares <= limit * prior.precision).all():
             return True  # the diagonal is at least the prior's precision
-        noise = (1e-13 * np.abs(self.problem.observed[squares > limit * point.diagonal])) ** 2
-        return bool((squares[squares > limit * point.diagonal] <= noise).all())
+        over = np.flatnonzero(squares > limit * point.diagonal)
+        return bool((squares[over] <= (1e-13 * self.problem.observed[over]) ** 2).all())  # mere rounding
 
     def _leading(self, step: Floats) -> Array:
         """The weights that carry a step, judged by how much they move the scores."""

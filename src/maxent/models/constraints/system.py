@@ -12,7 +12,7 @@ from maxent.core.cells import EXCLUDED
 from maxent.core.errors import RowError
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
-from maxent.core.sample import SampleDesign, SamplePiece, chunks, row_blocks
+from maxent.core.sample import SampleDesign, SamplePiece, row_blocks
 from maxent.core.strided import StridedMatrix
 
 
