@@ -56,7 +56,7 @@ class LabelDesign(Design):
         blocks = np.zeros((n_classes, n_classes, between.shape[1]))
         blocks[first, second] = blocks[second, first] = -between
         blocks.reshape(n_classes**2, -1)[:: n_classes + 1] = -blocks.sum(axis=1)
-        return blocks.take(self._hessian_places)
+        return np.asarray(blocks.take(self._hessian_places))
 
     @cached_property
     def _hessian_places(self) -> Array:
@@ -66,7 +66,7 @@ class LabelDesign(Design):
         places = np.empty((n_columns, n_columns), np.intp)
         places[rows, columns] = places[columns, rows] = np.arange(len(rows))
         blocks: Array = np.add.outer(classes * layout.n_classes, classes)
-        return blocks * len(rows) + places[inputs][:, inputs]
+        return np.asarray(blocks * len(rows) + places[inputs][:, inputs])
 
     def invert(self, hessian: Floats) -> Operator:
         if self.layout.n_classes > 2 or not isinstance(self.layout, AllPairs):
