@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import dense, objective, one_hot, optimum, sample
 from scipy.special import softmax
 
+from benchmarks.memory import many_classes
 from maxent import FitWarning, MaxEntClassifier
 
 SOLVERS = ["auto", "iis", "gis", "cd", "lbfgs", "bfgs", "newton", "dual"]
@@ -160,3 +161,10 @@ def test_separation_along_a_mix_of_many_signed_inputs(separable):
     else:
         model = MaxEntClassifier(np.inf).fit(X, y)
         assert objective(model, X, y, np.inf) == pytest.approx(optimum(X, y, np.inf), rel=1e-4)
+
+
+def test_lbfgs_keeps_its_intercepts_in_hand_with_hundreds_of_classes():
+    X, y = many_classes(n_rows=4000, n_inputs=10_000, n_classes=200)
+    model = MaxEntClassifier(pairs="observed", solver="lbfgs", max_iter=150).fit(X, y)
+    exact = MaxEntClassifier(pairs="observed", solver="dual", tol=1e-7).fit(X, y)
+    assert objective(model, X, y) == pytest.approx(objective(exact, X, y), rel=1e-4)

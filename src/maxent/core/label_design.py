@@ -104,7 +104,7 @@ class LabelDesign(Design):
         That undoes an input's units fully, but its frequency only by half. Common inputs occur together,
         so the diagonal alone overstates how firmly each is held.
         """
-        layout, one_row = self.layout, diagonal / self.n_rows
+        layout, one_row = self.layout, diagonal * (self.layout.n_classes / self.n_rows)
         share = layout.per_pair(1 / np.maximum(self.holders, 1))
         one_row[: layout.n_pairs] = (diagonal[: layout.n_pairs] - precision) * share + precision
         one_row *= diagonal

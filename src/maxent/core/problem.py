@@ -137,6 +137,7 @@ class Point:
         # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
         damped = self.diagonal + np.minimum(np.abs(self.gradient), 1e3 * self.diagonal)
         damped = design.tempered(damped, prior.precision)
+        damped[prior.size :] += np.abs(self.gradient[prior.size :])  # no prior bounds an intercept's step
         inverse = 1 / np.where(damped > 1e-200, damped, np.inf)
         return lambda vector: vector * inverse
 

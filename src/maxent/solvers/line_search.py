@@ -30,5 +30,6 @@ def line_search(point: Point, direction: Floats, promised: float | None = None) 
             nearer = np.abs(trial.residual * direction).sum() < 0.9 * np.abs(point.residual * direction).sum()
             return trial if nearer else None
         parabola = -length * slope / (2 * (change - length * slope)) if change > length * slope else 0.0
-        length *= min(max(parabola, 0.1), 0.5)
+        wild = not change < 100 * abs(point.objective)
+        length *= 0.01 if wild else min(max(parabola, 0.1), 0.5)
     return None
