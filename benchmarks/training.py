@@ -34,8 +34,8 @@ def ours(workload, X, y, **options):
 def peer(workload, X, y, solver, tol):
     penalty = 1 / workload.variance / (2 if y.max() == 1 else 1) + workload.l1
     model = LogisticRegression(
-        C=1 / penalty,
-        l1_ratio=workload.l1 / penalty,
+        C=1 / penalty if penalty else np.inf,
+        l1_ratio=workload.l1 and workload.l1 / penalty,
         fit_intercept=workload.intercept,
         solver=solver.removesuffix("-dual"),
         dual=solver.endswith("-dual"),
