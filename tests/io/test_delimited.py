@@ -35,7 +35,7 @@ SAME = {
     "all quoted, with tabs": "".join('"' + row.replace(",", '"\t"') + '"\n' for row in ROWS),
     "column order": "".join(",".join(row.split(",")[::-1]) + "\n" for row in ROWS),
     "header case and spaces": CLEAN.replace("label", " LABEL "),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -121,7 +121,7 @@ def test_a_stray_quote_in_a_csv_names_its_option(write):
         ("this is a rather long first cell,up\nand here is another,down\n", "--header or --no-header"),
         ('x,label\n2,a\n"1,234",b\n', r'line 3: "1,234" in column "x".*--decimal'),
         ("x;label\n1,5;a\n1.234;b\n", r'line 3: "1.234" in column "x".*--decimal'),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip data is damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip data is damaged or cut short"),
         ("text,label\nok,a\ncafé,b\n".encode("cp1252"), r"line 3: .*--encoding"),
         (CLEAN.encode("utf-16"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
