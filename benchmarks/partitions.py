@@ -19,12 +19,12 @@ import psutil
 import scipy.sparse
 
 from benchmarks.timing import against, duration, header, row, timed
-from maxent.core.blocks import LocalBlocks
-from maxent.core.examples import Examples
-from maxent.core.threads import serial_blas, threads
-from maxent.models.settings import Settings
-from maxent.models.task import Schema, Task
-from maxent.partitions import cluster, frames
+from maxent.batch import Batch
+from maxent.classify.task import Schema, Task
+from maxent.runtime.blocks import LocalBlocks
+from maxent.runtime.dask import cluster, frames
+from maxent.runtime.threads import serial_blas, threads
+from maxent.settings import Settings
 from maxent.solvers import solve
 
 N_INPUTS, N_CLASSES, PER_ROW, PART_ROWS = 50_000, 20, 50, 100_000
@@ -68,15 +68,15 @@ def workers(count):
     return cluster.temporary({}, n_workers=count, threads_per_worker=1, memory_limit=0)
 
 
-def as_examples(block):
-    return Examples(block["rows"], block["labels"], block["weights"])
+def as_batch(block):
+    return Batch(block["rows"], block["labels"], block["weights"])
 
 
 def problem_on(client, n_parts, variance=0.01):
     if client is None:
-        blocks = LocalBlocks([Examples(*in_memory(n_parts), np.ones(n_parts * PART_ROWS))])
+        blocks = LocalBlocks([Batch(*in_memory(n_parts), np.ones(n_parts * PART_ROWS))])
     else:
-        blocks = frames.load(client, *in_partitions(n_parts), None, None).map(as_examples)
+        blocks = frames.load(client, *in_partitions(n_parts), None, None).map(as_batch)
     return Task(blocks, Schema(N_CLASSES), Settings()).problem(variance)
 
 

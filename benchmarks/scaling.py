@@ -16,10 +16,10 @@ from benchmarks import corpora
 from benchmarks.timing import against, duration, header, median_seconds, row, timed
 from benchmarks.workloads import events
 from maxent import FitWarning, MaxEntClassifier
-from maxent.core.blocks import LocalBlocks
-from maxent.core.examples import Examples
-from maxent.models.settings import Settings
-from maxent.models.task import Schema, Task
+from maxent.batch import Batch
+from maxent.classify.task import Schema, Task
+from maxent.runtime.blocks import LocalBlocks
+from maxent.settings import Settings
 
 OPENNLP = Path(os.environ.get("OPENNLP_JAR", "/usr/share/java/opennlp-tools.jar"))
 
@@ -79,7 +79,7 @@ def nltk(corpus, iterations):
 def bandwidth():
     """One pass over all pairs, which reads a row of weights and updates a row of sums for each entry."""
     X, y = events(corpora.conll2000)
-    design = Task(LocalBlocks([Examples(X, y, np.ones(len(y)))]), Schema(y.max() + 1), Settings()).design
+    design = Task(LocalBlocks([Batch(X, y, np.ones(len(y)))]), Schema(y.max() + 1), Settings()).design
     seconds, _ = median_seconds(partial(design.moments, np.zeros(design.size)), runs=9)
     touched = X.nnz * (12 + 3 * 8 * design.layout.width)
     source, target = np.ones((2, 50_000_000))

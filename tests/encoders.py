@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse
 
-from maxent.core.blocks import LocalBlocks
+from maxent.batch import Batch
 from maxent.features import count_rows, fit_encoder
+from maxent.runtime.blocks import LocalBlocks
 
 
 def fitted(rows, weights=None, *, labels=None, cuts=(), **options):
@@ -21,8 +22,9 @@ def fitted(rows, weights=None, *, labels=None, cuts=(), **options):
         return LocalBlocks([whole[part] for part in parts])
 
     weights = np.ones(n_rows) if weights is None else np.asarray(weights, float)
-    labels = None if labels is None else blocks(labels)
-    encoder, matrices = fit_encoder(blocks(rows), blocks(weights), labels=labels, **options)
+    labels = np.zeros(n_rows, int) if labels is None else labels
+    batches = map(Batch, *(blocks(part).items for part in (rows, labels, weights)))
+    encoder, matrices = fit_encoder(LocalBlocks(list(batches)), **options)
     if not cuts:
         return encoder, matrices.items[0]
     return encoder, scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in matrices.items], "csr")

@@ -7,26 +7,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from maxent.core.errors import FitWarning as FitWarning
-    from maxent.core.errors import InfeasibleError as InfeasibleError
+    from maxent.choose.model import ChoiceModel as ChoiceModel
+    from maxent.constrain.distribution import fit_distribution as fit_distribution
+    from maxent.constrain.reweighting import reweight as reweight
+    from maxent.errors import FitWarning as FitWarning
+    from maxent.errors import InfeasibleError as InfeasibleError
     from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
     from maxent.estimators.functions import FeatureFunctionClassifier as FeatureFunctionClassifier
     from maxent.estimators.loading import load as load
     from maxent.estimators.text import TextClassifier as TextClassifier
-    from maxent.models.choices.model import ChoiceModel as ChoiceModel
-    from maxent.models.constraints.distribution import fit_distribution as fit_distribution
-    from maxent.models.constraints.reweighting import reweight as reweight
 
 _HOMES = {
-    "ChoiceModel": "models.choices.model",
+    "ChoiceModel": "choose.model",
     "FeatureFunctionClassifier": "estimators.functions",
-    "FitWarning": "core.errors",
-    "InfeasibleError": "core.errors",
+    "FitWarning": "errors",
+    "InfeasibleError": "errors",
     "MaxEntClassifier": "estimators.classifier",
     "TextClassifier": "estimators.text",
-    "fit_distribution": "models.constraints.distribution",
+    "fit_distribution": "constrain.distribution",
     "load": "estimators.loading",
-    "reweight": "models.constraints.reweighting",
+    "reweight": "constrain.reweighting",
 }
 __all__ = list(_HOMES)
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.memory import require_memory
+from maxent.arrays import Array, Floats
+from maxent.runtime.memory import require_memory
 
 __all__ = [
     "conditional_entropy",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import maxent
-from maxent.models.settings import Settings
+from maxent.settings import Settings
 
 GAMES = (
     "Outdoor Sunny Happy\nOutdoor Sunny Happy Dry\nOutdoor Sunny Happy Humid\nOutdoor Sunny Sad Dry\n"

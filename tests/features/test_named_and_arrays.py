@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.feature_extraction import DictVectorizer
 
-from maxent.core.arrays import NamedMatrix
-from maxent.core.errors import RowError
+from maxent.arrays import NamedMatrix
+from maxent.errors import RowError
 
 B = np.array([[1.0, 0], [2, 1], [0, 1], [1, 2], [3, 0], [2, 0]])
 VALUES = (

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from encoders import fitted, rows_as_dicts
 
-from maxent.core.errors import RowError
+from maxent.errors import RowError
 from maxent.features import restore_encoder
 
 N = 60

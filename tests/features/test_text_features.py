@@ -12,10 +12,10 @@ from scipy.stats import entropy
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from maxent.core.errors import RowError
-from maxent.core.strings import unpack
+from maxent.errors import RowError
 from maxent.features import restore_encoder
 from maxent.features.tokens import split
+from maxent.kernels.strings import unpack
 
 DOCS = ["red apple", "green pear", "fast car", "slow bus", "red bus"]
 EVERYTHING = "words+bigrams+trigrams+characters+opening"
@@ -145,7 +145,7 @@ def test_bad_text_is_named():
         fitted(DOCS)[0].encode("red apple")
     with pytest.raises(ValueError, match="no training row has a feature"):
         fitted(["", " "])
-    with pytest.raises(ValueError, match="'word' is not a recipe"):
+    with pytest.raises(ValueError, match='"word" is not a recipe'):
         fitted(DOCS, features="word")
 
 

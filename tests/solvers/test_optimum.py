@@ -125,8 +125,8 @@ def test_the_history_has_a_step_for_each_iteration(solver):
     [
         ({"solver": "iis"}, [[1, 2], [3, -0.4]], r'column 1 is -0.4 in row 1. Use solver="auto"'),
         ({"solver": "gis"}, [{"a": 1}, {"balance": -2}], r'"balance" is -2 in row 1'),
-        ({"solver": "dual", "prior_variance": np.inf}, [[1], [2]], r'finite prior variance.*solver="lbfgs"'),
-        ({"solver": "lbfgs", "l1": 1}, [[1], [2]], r'L1.*solver="cd"'),
+        ({"solver": "dual", "prior_variance": np.inf}, [[1], [2]], r'finite prior variance.*solver="auto"'),
+        ({"solver": "lbfgs", "l1": 1}, [[1], [2]], r'L1.*solver="auto"'),
         (
             {"solver": "iis", "prior_variance": np.inf},
             [["x"], ["y"]],

@@ -5,12 +5,12 @@ from typing import TextIO
 
 import numpy as np
 
+from maxent.arrays import Array, Floats
 from maxent.cli.served import Served
-from maxent.core.arrays import Array, Floats
-from maxent.core.blocks import even_slices
-from maxent.io.examples import Examples
-from maxent.io.rows import Table, name_key
-from maxent.io.writers import CsvWriter, inert, inert_column, json_text, passed_through
+from maxent.data.examples import Examples
+from maxent.data.rows import Table, name_key
+from maxent.data.writers import CsvWriter, inert, inert_column, json_text, passed_through
+from maxent.runtime.blocks import even_slices
 
 _CELLS_AT_ONCE = 1 << 20
 

@@ -6,8 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from maxent.cli.fitting import Fitting
-from maxent.cli.options import AsJson, TableReading, panel
+from maxent.cli.options import AsJson, Fitting, TableReading, panel
 from maxent.cli.typed import number, pairs
 
 _column, _prior = panel("Columns of a long table"), panel("Priors and bounds")
@@ -87,9 +86,9 @@ def choices(
 ) -> None:
     """Fit or apply a model of choices among candidates: conditional logit, or a MaxEnt grammar."""
     from maxent.cli import choosing, console, tables
-    from maxent.cli.process import as_flags, cleaning_up
-    from maxent.io.options import ReadOptions
-    from maxent.io.writers import check_outputs
+    from maxent.cli.process import cleaning_up
+    from maxent.data.options import ReadOptions
+    from maxent.data.writers import check_outputs
 
     inputs = [data, predict, model, prior]
     if list(map(str, inputs)).count("-") > 1:
@@ -116,7 +115,7 @@ def choices(
         else:
             fitted = choosing.fit(data, reading, tableaux, columns, priors, prior, fitting)
             if not fitted.report_.converged:
-                console.say(f"warning: {as_flags(fitted.report_.message)}")
+                console.say(f"warning: {fitted.report_.message}")
             if output:
                 with cleaning_up():
                     fitted.save(output)

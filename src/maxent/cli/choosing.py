@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from maxent.arrays import Floats
+from maxent.choose.model import ChoiceModel
 from maxent.cli.choices import Columns
 from maxent.cli.tables import cells_of, numbers_of, without_blank_rows
-from maxent.core.arrays import Floats
-from maxent.core.errors import FitWarning
+from maxent.data import storage
+from maxent.data.options import ReadOptions
+from maxent.data.rows import Table, name_key
+from maxent.data.tableaux import FREQUENCY, Tableaux, read_candidates, read_priors
+from maxent.errors import FileError, FitWarning, warn
 from maxent.features.roles import LEFT_OUT
-from maxent.io.errors import FileError, listed, quoted, warn
-from maxent.io.options import ReadOptions
-from maxent.io.rows import Table, name_key
-from maxent.io.tableaux import FREQUENCY, Tableaux, read_candidates, read_priors
-from maxent.models import storage
-from maxent.models.choices.model import ChoiceModel
+from maxent.wording import listed, quoted
 
 _GROUP_NAMES = ("group", "situation", "chid", "case", "trial", "choice_id", "choice_set")
 _CHOSEN_NAMES = ("chosen", "choice", "selected", "count", "counts", "frequency")
@@ -66,7 +66,7 @@ def fit(
         variance, mean, (lower, upper), penalties=isinstance(found, Tableaux), roles=roles, **fitting
     )
     model.source = source
-    with table.origin.naming_lines(), warnings.catch_warnings(action="ignore", category=FitWarning):
+    with table.origin.naming_rows(), warnings.catch_warnings(action="ignore", category=FitWarning):
         rows, where = _inputs(found, names, roles, source)
         return model.fit(rows, _counts(table, chosen, reading.decimal), **where)
 
@@ -92,7 +92,7 @@ def predict(model: ChoiceModel, data: Path, reading: ReadOptions) -> tuple[Table
         reading = reading.over(ReadOptions(encoding=source.get("encoding")))
     found = _read(data, reading, [*roles, *(source.get("group") or ())], not source.get("group"))
     table = found.table if isinstance(found, Tableaux) else found
-    with table.origin.naming_lines():
+    with table.origin.naming_rows():
         rows, where = _inputs(found, list(roles), roles, source)
         known = set(map(name_key, roles))
         if isinstance(found, Tableaux) and (

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from maxent.io.writers import json_text, printable
+from maxent.data.writers import json_text
+from maxent.wording import printable
 
 
 def say(note: str) -> None:
@@ -21,7 +22,7 @@ def print_json(value: object, indent: int | None = 2) -> None:
 
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
-    from maxent.core.jit import on_first_compile
+    from maxent.kernels.jit import on_first_compile
 
     with on_first_compile(lambda: say("Compiling for this machine. Later runs will start at once.")):
         yield
@@ -51,7 +52,7 @@ def output(path: Path | None) -> Iterator[TextIO]:
         yield sys.stdout
         return
     from maxent.cli.process import cleaning_up
-    from maxent.io.atomic import replacing
+    from maxent.data.atomic import replacing
 
     with cleaning_up(), replacing(path) as file:
         stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")

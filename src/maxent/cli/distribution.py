@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from maxent.cli.fitting import Fitting
-from maxent.cli.options import AsJson, panel
+from maxent.cli.options import AsJson, Fitting, panel
 from maxent.cli.typed import number, pairs
 
 _known = panel("What is known")
@@ -63,9 +62,9 @@ def distribution(
     from maxent.cli.process import cleaning_up
     from maxent.cli.supports import parse_event, parse_support
     from maxent.cli.tables import separator_for
-    from maxent.io.writers import CsvWriter, check_outputs, inert_column
-    from maxent.models.constraints.distribution import LARGEST_SUPPORT, fit_distribution
-    from maxent.models.plots import check_plot
+    from maxent.constrain.distribution import LARGEST_SUPPORT, fit_distribution
+    from maxent.data.figures import check_plot
+    from maxent.data.writers import CsvWriter, check_outputs, inert_column
 
     if (sample is not None and not 0 < sample <= LARGEST_SUPPORT) or (
         seed is not None and (not sample or seed < 0)

@@ -25,23 +25,24 @@ def evaluate(
     labelling: LabelReading,
 ) -> None:
     """Score a model on labelled rows, and show where it fails."""
+    from maxent.classify import evaluation, summaries
     from maxent.cli import console
     from maxent.cli.process import cleaning_up
     from maxent.cli.served import Served
-    from maxent.io.errors import counted
-    from maxent.io.matching import read_labelled
-    from maxent.io.writers import check_outputs
-    from maxent.models import evaluation, plots, summaries
+    from maxent.data.figures import check_plot
+    from maxent.data.matching import read_labelled
+    from maxent.data.writers import check_outputs
+    from maxent.wording import counted
 
     check_outputs([plot], [model, data])
     if plot:
-        plots.check_plot(plot)
+        check_plot(plot)
     with console.announcing_compilation():
         served = Served.load(model)
         options = reading.over(labelling)
         examples = read_labelled(data, served.layout, served.labels, options, label, served.multilabel)
         origin = examples.origin
-        with origin.naming_lines():
+        with origin.naming_rows():
             rows, truth = served.rows(examples), served.truth(examples)
             result = evaluation.evaluate(
                 served.model, rows, truth, precision=precision, disagreements=disagreements

@@ -9,14 +9,14 @@ from typer import Argument, Option
 from maxent.cli.options import AsJson, LabelReading, ModelFile, TableReading
 
 if TYPE_CHECKING:
-    from maxent.io.source import FileName
+    from maxent.data.source import FileName
 
 
 def _as_file(text: str, columns: list[str]) -> "FileName":
     """INPUT as something to read: a file, standard input, or the row that it spells."""
-    from maxent.io.errors import listed
-    from maxent.io.source import STDIN, Typed
-    from maxent.io.writers import json_text
+    from maxent.data.source import STDIN, Typed
+    from maxent.data.writers import json_text
+    from maxent.wording import listed
 
     if text == STDIN or os.path.isfile(text):  # noqa: PTH113  (a Path fails on a long text)
         return text
@@ -50,10 +50,10 @@ def explain(
     labelling: LabelReading,
 ) -> None:
     """Show each label's strongest features, or why an input gets its answer."""
+    from maxent.classify import explanation, summaries
     from maxent.cli import console
     from maxent.cli.served import Served
-    from maxent.io.terminal import shown
-    from maxent.models import explanation, summaries
+    from maxent.wording import shown
 
     options = reading.over(labelling)
     if top < 1:
@@ -78,7 +78,7 @@ def explain(
             return
         source = _as_file(text, list(served.layout.inputs))
         for examples in served.batches(source, options):
-            with examples.origin.naming_lines():
+            with examples.origin.naming_rows():
                 for row, found in enumerate(
                     explanation.explain_rows(served.model, served.rows(examples), wanted)
                 ):

@@ -29,11 +29,11 @@ def information(
     labelling: LabelReading,
 ) -> None:
     """Rank a file's columns or words by their mutual information with the label."""
+    from maxent.classify.ranking import rank
     from maxent.cli import console
-    from maxent.io.errors import FileError, counted, listed, quoted
-    from maxent.io.examples import read_examples
-    from maxent.io.terminal import paragraph, text_table
-    from maxent.models.ranking import rank
+    from maxent.data.examples import read_examples
+    from maxent.errors import FileError
+    from maxent.wording import counted, listed, paragraph, quoted, text_table
 
     if top < 0 or bins < 2 or not (base is None or 1 < base < math.inf):
         raise ValueError("--top must be 0 or more, --bins 2 or more, and --base above 1.")
@@ -50,7 +50,7 @@ def information(
             raise FileError(
                 examples.origin.file, f"every row has the label {quoted(labels[0])}, so nothing tells of it."
             )
-        with examples.origin.naming_lines():
+        with examples.origin.naming_rows():
             whole, found, left_out = rank(examples.inputs, labels, layout.roles, bins)
     shown = [
         {

@@ -1,14 +1,16 @@
 """Options that several commands take, each declared once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from maxent.io.options import Format, ReadOptions
+from maxent.data.options import Format, ReadOptions
+from maxent.settings import Settings
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,6 +47,37 @@ def panel(title: str) -> Callable[..., Any]:
         return Option(*flags, help=help, metavar=metavar, rich_help_panel=title)
 
     return option
+
+
+def declared(
+    options: Any, names: Sequence[str], title: str, **defaults: Any
+) -> Callable[..., dict[str, Any]]:
+    """The group for some fields of a dataclass of options. It returns the values that were typed.
+
+    `defaults` are for the help to show, where the caller has others than the fields do.
+    """
+    chosen = {each.name: each for each in fields(options) if each.name in names}
+    rules = {name: each.metadata["declaration"].rule for name, each in chosen.items()}
+
+    def parameter(name: str) -> inspect.Parameter:
+        rule, help, flag = chosen[name].metadata["declaration"]
+        flag, default = (flag or name).replace("_", "-"), defaults.get(name, chosen[name].default)
+        kind: Any = bool if rule.metavar is None else list[str] if rule.repeated else str
+        typed = Option(
+            f"--{flag}" if rule.metavar else f"--{flag}/--no-{flag}",
+            help=help,
+            metavar=rule.metavar,
+            rich_help_panel=title,
+            show_default=default is not None and rule.metavar is not None and str(default),
+        )
+        annotation = Annotated[kind | None, typed]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+    def group(**typed: Any) -> dict[str, Any]:
+        return {name: rules[name].parse(text) for name, text in typed.items() if text is not None}
+
+    vars(group).update(__signature__=inspect.Signature(list(map(parameter, chosen))))
+    return group
 
 
 def one_of(flag: str, value: Any, choices: tuple[str, ...]) -> Any:
@@ -95,6 +128,11 @@ TableReading = Annotated[ReadOptions, _read_options]
 """How to read a table, for any command."""
 LabelReading = Annotated[ReadOptions, _label_options]
 """What a classifier's files need besides."""
+
+Fitting = Annotated[
+    dict[str, Any], declared(Settings, ("solver", "tol", "max_iter", "n_jobs"), "Fitting", tol=1e-8)
+]
+"""Keyword arguments for a fit whose candidates each have a row of features."""
 
 ModelFile = Annotated[Path, Argument(help="A model file.", metavar="MODEL")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON.")]

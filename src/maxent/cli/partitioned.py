@@ -5,19 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from maxent.arrays import Array
+from maxent.classify import partition_scoring as scoring
+from maxent.classify.classifier import Classifier
+from maxent.classify.partition_files import Files
+from maxent.classify.partitions import refuse_local_solvers, train_on
 from maxent.cli.process import cleaning_up
 from maxent.cli.training import Contents, Run
-from maxent.core.arrays import Array
-from maxent.core.memory import available_bytes
-from maxent.core.threads import thread_count, threads
-from maxent.io.options import ReadOptions
-from maxent.models.classifier import Classifier
-from maxent.models.labels import class_factors
-from maxent.models.settings import Settings
-from maxent.partitions import cluster, scoring
-from maxent.partitions.crew import Crew
-from maxent.partitions.files import Files
-from maxent.partitions.models import refuse_local_solvers, train_on
+from maxent.data.options import ReadOptions
+from maxent.features.labels import class_factors
+from maxent.runtime.dask import cluster
+from maxent.runtime.dask.crew import Crew
+from maxent.runtime.memory import available_bytes
+from maxent.runtime.threads import thread_count, threads
+from maxent.settings import Settings
 
 
 class PartitionedRun(Run):

@@ -28,7 +28,7 @@ def predict(
     from maxent.cli import console
     from maxent.cli.answers import Answers
     from maxent.cli.served import Served
-    from maxent.io.writers import check_outputs
+    from maxent.data.writers import check_outputs
 
     if top is not None and top < 1:
         raise ValueError(f"--top is 1 or more, not {top}.")
@@ -44,6 +44,6 @@ def predict(
         with console.output(output) as stream:
             answers = Answers(served, stream, top, min_probability, keep, as_json)
             for examples in served.batches(data, reading.over(labelling)):
-                with examples.origin.naming_lines():
+                with examples.origin.naming_rows():
                     answers.write(examples)
             answers.finish()

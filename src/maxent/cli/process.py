@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import re
 import signal
 import sys
 import threading
@@ -13,25 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from maxent.cli.console import say
-from maxent.core.extras import MissingExtra
-from maxent.io.errors import FileError
-
-_SETTING = re.compile(
-    r'(?<![\w"-])(?:(solver|pairs|multiclass|features|l1|prior_variance|min_count|max_iter|tol|class_weight)'
-    r'=(?:"([^"]*)"|\'([^\']*)\'|([\w.+-]*\w))|(prior_variance|min_count|max_iter|class_weight|n_jobs|random_state)\b'
-    r"|^(l1|tol|solver|pairs|multiclass|precision|top)(?= must))"
-)
-_FLAGS = {"n_jobs": "--jobs", "random_state": "--seed"}
-
-
-def as_flags(message: str) -> str:
-    """A message from the library, with `pairs="observed"` spelled as it is typed here: `--pairs observed`."""
-
-    def flag(match: re.Match[str]) -> str:
-        name, value = match[1] or match[5] or match[6], match[2] or match[3] or match[4]
-        return _FLAGS.get(name, "--" + name.replace("_", "-")) + (f" {value}" if value else "")
-
-    return _SETTING.sub(flag, message)
+from maxent.options import spelling_flags
+from maxent.runtime.extras import MissingExtra
 
 
 @contextmanager
@@ -64,10 +46,8 @@ def _describe(error: Exception) -> str | None:
         return f"{' '.join(error.format_message().split()).rstrip('.')}. See `{command} --help`."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    if isinstance(error, FileError | MissingExtra | OSError):
-        return str(error)
-    if isinstance(error, ValueError | MemoryError):
-        return as_flags(str(error)) or "There is not enough memory."
+    if isinstance(error, ValueError | MemoryError | MissingExtra | OSError):
+        return str(error) or "There is not enough memory."
     return None
 
 
@@ -78,7 +58,7 @@ def run(command: Callable[[], int | None]) -> int:
     atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings():
+    with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings(), spelling_flags():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             status = command()

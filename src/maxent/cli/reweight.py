@@ -6,8 +6,7 @@ from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
-from maxent.cli.fitting import Fitting
-from maxent.cli.options import TableReading, panel
+from maxent.cli.options import Fitting, TableReading, panel
 
 _target = panel("Targets")
 
@@ -83,8 +82,9 @@ def reweight(
     """Weight a sample's rows to match a population, by entropy balancing or raking."""
     from maxent.cli import console, tables
     from maxent.cli.weighting import weigh
-    from maxent.io.errors import FileError, quoted
-    from maxent.io.writers import check_outputs
+    from maxent.data.writers import check_outputs
+    from maxent.errors import FileError
+    from maxent.wording import quoted
 
     inputs = [data, targets.like, *targets.totals]
     if list(map(str, inputs)).count("-") > 1:

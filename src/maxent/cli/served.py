@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from maxent.core.errors import RowError
+from maxent.classify.classifier import Classifier
+from maxent.data import storage
+from maxent.data.cells import cell_text
+from maxent.data.documents import TEXT
+from maxent.data.examples import Examples, Layout
+from maxent.data.labels import Label
+from maxent.data.matching import read_like
+from maxent.data.options import ReadOptions
+from maxent.data.source import FileName
+from maxent.errors import FileError, RowError
 from maxent.features.columns import TextColumn
 from maxent.features.roles import LEFT_OUT
-from maxent.io.cells import cell_text
-from maxent.io.documents import TEXT
-from maxent.io.errors import FileError
-from maxent.io.examples import Examples, Layout
-from maxent.io.labels import Label
-from maxent.io.matching import read_like
-from maxent.io.options import ReadOptions
-from maxent.io.source import FileName
-from maxent.models import storage
-from maxent.models.classifier import Classifier
 
 
 def needed_columns(model: Classifier) -> dict[str, str]:

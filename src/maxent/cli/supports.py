@@ -8,10 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from maxent.arrays import Array
 from maxent.cli.typed import NUMBER, number
-from maxent.core.arrays import Array
-from maxent.io.errors import quoted
-from maxent.models.constraints.distribution import check_support_size
+from maxent.constrain.distribution import check_support_size
+from maxent.wording import quoted
 
 _RANGE = re.compile(rf"({NUMBER})\s*\.\.\s*({NUMBER})(?:\s*:\s*({NUMBER}))?")
 _PLAIN = re.compile(rf"(?![-+]?0\d)({NUMBER})(\s*/\s*{NUMBER})?")

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from maxent.arrays import Array, Floats
 from maxent.cli import console
-from maxent.core.arrays import Array, Floats
+from maxent.data.examples import input_columns
+from maxent.data.formats import format_by_name
+from maxent.data.rows import Table, name_key
+from maxent.data.source import Source
+from maxent.data.writers import CsvWriter, passed_through
+from maxent.errors import FileError
 from maxent.features.columns import TextColumn
-from maxent.io.errors import FileError
-from maxent.io.examples import input_columns
-from maxent.io.formats import format_by_name
-from maxent.io.rows import Table, name_key
-from maxent.io.source import Source
-from maxent.io.writers import CsvWriter, passed_through
 
 
 def rows_of(table: Table, rows: Array) -> Table:
@@ -39,7 +39,7 @@ def cells_of(
 
 
 def numbers_of(table: Table, name: str, decimal: str | None) -> Floats:
-    with table.origin.naming_lines():
+    with table.origin.naming_rows():
         return TextColumn(name, cells_of(table, [name], {name: "number"}, decimal)[name]).complete_numbers()
 
 

@@ -1,16 +1,21 @@
 """maxent train"""
 
 from contextlib import ExitStack
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from maxent.cli.options import AsJson, LabelColumn, LabelReading, TableReading, panel
-from maxent.models.settings import SOLVER_NAMES, Settings
+from maxent.cli.options import AsJson, LabelColumn, LabelReading, TableReading, declared, panel
+from maxent.settings import Settings
 
-_column, _model, _fitting = panel("Columns"), panel("The model"), panel("Fitting")
-_large = panel("Large data")
+_column, _large = panel("Columns"), panel("Large data")
+_DEFAULTS = {"prior_variance": "auto"}
+_FITTING = ("solver", "tol", "max_iter", "n_jobs", "random_state")
+_MODEL = [each.name for each in fields(Settings) if each.name not in _FITTING]
+_model = declared(Settings, _MODEL, "The model", **_DEFAULTS)
+_fitting = declared(Settings, _FITTING, "Fitting")
 
 
 def _roles(
@@ -28,70 +33,6 @@ def _roles(
 
 
 Roles = Annotated[dict[str, str], _roles]
-
-
-def _number_or_word(text: str) -> Any:
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def _class_weights(given: list[str] | None) -> Any:
-    if not given or given == ["balanced"]:
-        return "balanced" if given else None
-    pairs = [text.rpartition("=") for text in given]
-    weights = {label.strip(): _number_or_word(weight) for label, _, weight in pairs}
-    if "" in weights or not all(isinstance(weight, float) for weight in weights.values()):
-        raise ValueError("--class-weight is either balanced, or LABEL=NUMBER for each label to weight.")
-    return weights
-
-
-def _settings(
-    prior_variance: Annotated[
-        str,
-        _model("The Gaussian prior's variance: a number, inf for no prior, or auto to cross-validate.", "V"),
-    ] = "auto",
-    features: Annotated[
-        str | None,
-        _model("How text becomes features: auto, or a recipe such as words+bigrams:binary.", "RECIPE"),
-    ] = None,
-    l1: Annotated[float, _model("The L1 penalty, which makes weights exactly zero.", "V")] = Settings.l1,
-    pairs: Annotated[
-        str, _model("Weights for all (input, label) pairs, or the observed.", "P")
-    ] = Settings.pairs,
-    multiclass: Annotated[
-        str, _model("multinomial, or ovr: a two-class model a label.", "M")
-    ] = Settings.multiclass,
-    intercept: Annotated[bool, _model("Give each label an intercept.")] = Settings.fit_intercept,
-    standardize: Annotated[
-        bool | None,
-        _model("Put the prior in units of each number column's spread. On when the variance is auto."),
-    ] = None,
-    min_count: Annotated[int, _model("Drop inputs that fewer rows hold.", "N")] = 1,
-    class_weight: Annotated[list[str] | None, _model("balanced, or LABEL=NUMBER.", "WEIGHT")] = None,
-    solver: Annotated[str, _fitting(f"One of {', '.join(SOLVER_NAMES)}.", "S")] = Settings.solver,
-    tol: Annotated[float, _fitting("How near the optimum, relatively.", "V")] = Settings.tol,
-    max_iter: Annotated[int | None, _fitting("Stop after this many iterations.", "N")] = None,
-    jobs: Annotated[int | None, _fitting("Threads to use. By default, every core.", "N")] = None,
-    seed: Annotated[int, _fitting("For the folds and the order of rows.", "N")] = 0,
-) -> Settings:
-    return Settings(
-        prior_variance=_number_or_word(prior_variance),
-        features=features,
-        l1=l1,
-        solver=solver,
-        pairs=pairs,
-        multiclass=multiclass,
-        standardize="auto" if standardize is None else standardize,
-        fit_intercept=intercept,
-        min_count=min_count,
-        class_weight=_class_weights(class_weight),
-        tol=tol,
-        max_iter=max_iter,
-        n_jobs=jobs,
-        random_state=seed,
-    )
 
 
 def train(
@@ -122,17 +63,21 @@ def train(
     ] = None,
     label: LabelColumn = None,
     roles: Roles,
-    settings: Annotated[Settings, _settings],
+    model: Annotated[dict[str, Any], _model],
+    fitting: Annotated[dict[str, Any], _fitting],
     reading: TableReading,
     labelling: LabelReading,
 ) -> None:
     """Train a classifier, and say how well it does on rows that it has not seen."""
+    from maxent.classify import plots
     from maxent.cli import console, train_report, training
-    from maxent.cli.process import as_flags, cleaning_up
-    from maxent.io.patterns import is_pattern, matching
-    from maxent.io.writers import check_outputs
-    from maxent.models import plots, storage
+    from maxent.cli.process import cleaning_up
+    from maxent.data import storage
+    from maxent.data.figures import check_plot
+    from maxent.data.patterns import is_pattern, matching
+    from maxent.data.writers import check_outputs
 
+    settings = Settings(**_DEFAULTS | model | fitting)
     print_counts = str(counts) == "-"
     if str(output) == "-":
         raise ValueError("A model is not written to standard output. Give -o a file's name.")
@@ -144,7 +89,7 @@ def train(
     paths = matching(data) if in_parts else [data]
     check_outputs([output, plot, counts], [*paths, test])
     if plot:
-        plots.check_plot(plot)
+        check_plot(plot)
 
     with console.announcing_compilation(), console.progress(f"reading {data}") as watch, ExitStack() as stack:
         arguments = data, test, reading.over(labelling), label, roles, watch
@@ -162,7 +107,7 @@ def train(
         scores = run.scores() if score else None
         table = run.feature_counts() if counts else None
     if not run.model.report.converged:
-        console.say(f"warning: {as_flags(run.model.report.message)}")
+        console.say(f"warning: {run.model.report.message}")
     if plot:
         with cleaning_up():
             plots.plot_convergence(run.model.report, plot)

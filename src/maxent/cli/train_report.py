@@ -5,14 +5,12 @@ from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 
-from maxent.cli.process import as_flags
+from maxent.arrays import Array
+from maxent.classify.evaluation import Evaluation
+from maxent.classify.summaries import headline
 from maxent.cli.training import Run
-from maxent.core.arrays import Array
-from maxent.io.errors import counted, listed, quoted
-from maxent.io.terminal import paragraph, text_table
-from maxent.io.writers import CsvWriter, inert_column, printable
-from maxent.models.evaluation import Evaluation
-from maxent.models.summaries import headline
+from maxent.data.writers import CsvWriter, inert_column
+from maxent.wording import counted, listed, paragraph, printable, quoted, text_table
 
 Scores: TypeAlias = Evaluation | dict[str, float] | None
 Counts: TypeAlias = dict[str, Array] | None
@@ -96,7 +94,7 @@ def _fit(run: Run) -> str:
     size = f"{counted(total, 'weight')} for {counted(run.model.encoder.n_inputs, 'input')}"
     zeros = f", of which {nonzero:,} are not zero" if run.model.settings.l1 else ""
     lines = [f"Fitted {size}{zeros}.", *str(run.model.report).split("\n")]
-    return "\n".join(paragraph(as_flags(line)) for line in lines)
+    return "\n".join(map(paragraph, lines))
 
 
 def _scores(run: Run, scores: Evaluation | dict[str, float]) -> str:

@@ -5,21 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from maxent.arrays import Array
+from maxent.classify.classifier import Classifier
+from maxent.classify.counts import feature_counts
+from maxent.classify.evaluation import Evaluation, evaluate
+from maxent.classify.holdout import held_out_scores
+from maxent.classify.training import labelled, train
 from maxent.cli.served import Served, needed_columns
-from maxent.core.arrays import Array
-from maxent.core.threads import threads
-from maxent.io.errors import FileError, counted, listed, quoted
-from maxent.io.examples import read_examples
-from maxent.io.labels import distinct
-from maxent.io.matching import read_labelled
-from maxent.io.options import ReadOptions
-from maxent.models.classifier import Classifier
-from maxent.models.counts import feature_counts
-from maxent.models.evaluation import Evaluation, evaluate
-from maxent.models.holdout import held_out_scores
-from maxent.models.labels import as_labels, class_factors, class_numbers
-from maxent.models.settings import Settings
-from maxent.models.training import train
+from maxent.data.examples import read_examples
+from maxent.data.labels import distinct
+from maxent.data.matching import read_labelled
+from maxent.data.options import ReadOptions
+from maxent.errors import FileError
+from maxent.features.labels import as_labels, class_factors, class_numbers
+from maxent.runtime.blocks import LocalBlocks
+from maxent.runtime.threads import threads
+from maxent.settings import Settings
+from maxent.wording import counted, listed, quoted
 
 
 class Contents(NamedTuple):
@@ -63,8 +65,10 @@ class Run:
 
     def _train(self, settings: Settings) -> Classifier:
         rows, labels = self.examples.inputs, self.examples.labels
-        with self.examples.origin.naming_lines():
-            return train(rows, labels, None, settings, roles=self.layout.roles, watch=self.watch)
+        with self.examples.origin.naming_rows():
+            return train(
+                LocalBlocks([labelled(rows, labels)]), settings, roles=self.layout.roles, watch=self.watch
+            )
 
     def fit(self, settings: Settings) -> None:
         if isinstance(settings.class_weight, dict) and (
@@ -81,7 +85,7 @@ class Run:
         model = self.model
         with threads(model.settings.n_jobs):
             if self.test:
-                with self.test.origin.naming_lines():
+                with self.test.origin.naming_rows():
                     return evaluate(model, self.test.inputs, Served(model).truth(self.test))
             if model.held_out or model.settings.tuned:
                 return model.held_out
@@ -92,7 +96,7 @@ class Run:
         roles = {column.name: column.role for column in self.model.encoder.describe()}
 
         def refit(rows: Any, labels: list[Any], settings: Settings) -> Classifier:
-            return train(rows, labels, None, settings, roles=roles)
+            return train(LocalBlocks([labelled(rows, labels)]), settings, roles=roles)
 
         return held_out_scores(self.model.settings, self.examples.inputs, self.examples.labels, refit)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from maxent.io.errors import quoted
+from maxent.wording import quoted
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d+|\.(?!\.))?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _QUOTIENT = re.compile(rf"\s*({NUMBER}|[-+]?inf)\s*(?:/\s*({NUMBER})\s*)?")

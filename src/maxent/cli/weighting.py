@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from maxent.arrays import Array, Floats
 from maxent.cli.reweight import Targets
 from maxent.cli.tables import cells_of, numbers_of, rows_of, without_blank_rows
 from maxent.cli.typed import pair, pairs
-from maxent.core.arrays import Array, Floats
-from maxent.io.errors import FileError, listed, quoted
-from maxent.io.options import ReadOptions
-from maxent.io.reader import read_table
-from maxent.io.rows import Table
-from maxent.models.constraints.reweighting import OtherTableError, ReweightingReport, reweight
-from maxent.models.constraints.system import checked_base
+from maxent.constrain.reweighting import OtherTableError, ReweightingReport, reweight
+from maxent.constrain.system import checked_base
+from maxent.data.options import ReadOptions
+from maxent.data.reader import read_table
+from maxent.data.rows import Table
+from maxent.errors import FileError
+from maxent.wording import listed, quoted
 
 Totals = dict[Any, Any]
 _TOTALS = '"COLUMN: CATEGORY=TOTAL, ..." or COLUMN=TOTAL'
@@ -53,7 +54,7 @@ def weigh(
 
     sample, other, rows, like_weights = table, None, np.arange(len(table)), None
     weights = np.ones(len(table)) if base is None else numbers_of(table, base, reading.decimal)
-    with table.origin.naming_lines():
+    with table.origin.naming_rows():
         checked_base(weights, len(table), "base weight")
     if targets.like_rows:
         marked = _marked(table, targets.like_rows)
@@ -73,7 +74,7 @@ def weigh(
             "on": on,
             "like_weights": like_weights,
         }
-    with sample.origin.naming_lines():
+    with sample.origin.naming_rows():
         try:
             result = reweight(cells_of(sample, [*roles, *matched], roles, reading.decimal), **options)
         except OtherTableError as error:

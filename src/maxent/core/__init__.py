@@ -1,1 +1,1 @@
-"""The one convex problem behind every model: designs, prior, objective and fit report."""
+"""The one convex problem behind every model: its prior, its design protocol, its proof and its report."""

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, Sparse
-from maxent.core.blocks import Blocks, add
-from maxent.core.cells import EXCLUDED, centre, scale, softmax
-from maxent.core.lanes import aligned_zeros
+from maxent.arrays import Array, Floats, Sparse
 from maxent.core.linalg import Operator, factorise
-from maxent.core.threads import checkpoint
+from maxent.kernels.cells import EXCLUDED, centre, scale, softmax
+from maxent.kernels.lanes import aligned_zeros
+from maxent.runtime.blocks import Blocks, add
+from maxent.runtime.threads import checkpoint
 
 PIECE_CELLS = 1 << 15
 
@@ -54,7 +54,7 @@ class Layout:
 
 
 class Piece(ABC):
-    """Some contexts with their features. Cells are as in `maxent.core.cells`."""
+    """Some contexts with their features. Cells are as in `maxent.kernels.cells`."""
 
     ends: Array
     counts: Floats

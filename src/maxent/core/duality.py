@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Floats
-from maxent.core.blocks import Blocks
-from maxent.core.cells import centre, cross_entropy
+from maxent.arrays import Floats
 from maxent.core.design import Piece
-from maxent.core.label_design import class_moments
-from maxent.core.lanes import aligned_zeros
 from maxent.core.linalg import factorise
 from maxent.core.problem import Point
+from maxent.designs.labels import class_moments
+from maxent.kernels.cells import centre, cross_entropy
+from maxent.kernels.lanes import aligned_zeros
+from maxent.runtime.blocks import Blocks
 
 Distributions = Iterable[tuple[Piece, Floats]]
 

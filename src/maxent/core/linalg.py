@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from maxent.core.arrays import Floats
+from maxent.arrays import Floats
 
 Operator = Callable[[Floats], Floats]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Floats
+from maxent.arrays import Floats
 
 
 @dataclass(frozen=True)

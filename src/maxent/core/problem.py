@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
+from maxent.arrays import Array, Floats
 from maxent.core.design import Design
 from maxent.core.linalg import Operator, conjugate_gradients, factorise
 from maxent.core.prior import Prior

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
+from maxent.options import spelled
+
 Status = Literal["converged", "max_iter", "stalled", "unbounded"]
 
 
@@ -60,7 +62,8 @@ class Report:
                 f"limit. They are given as they stood after {steps}. Set a prior variance."
             )
         if self.status == "max_iter":
-            return f'Not converged after {steps}: only {distance}. Raise max_iter, or use solver="auto".'
+            remedy = f"Raise {spelled('max_iter')}, or use {spelled('solver', 'auto')}."
+            return f"Not converged after {steps}: only {distance}. {remedy}"
         return (
             f"Not converged: progress stalled after {steps}, {distance}. Try another solver or a larger tol."
         )
@@ -69,10 +72,7 @@ class Report:
         sums = f"Objective {self.objective:.8g}, log-likelihood {self.log_likelihood:.8g}"
         lines = [self.message, f"{sums}, entropy {self.entropy:.8g}."]
         if self.choices:
-            shown = (
-                f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-                for name, value in self.choices.items()
-            )
+            shown = (spelled(name, value) for name, value in self.choices.items())
             lines.append(f"Chose {', '.join(shown)}.")
         return "\n".join(lines)
 

@@ -12,24 +12,25 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
 
-from maxent.core.arrays import Array, Floats, Matrix
-from maxent.core.errors import FitWarning
+from maxent.arrays import Array, Floats, Matrix
+from maxent.choose.functions import FunctionModel
+from maxent.classify import partitions as partitioned
+from maxent.classify.classifier import Classifier
+from maxent.classify.counts import feature_counts
+from maxent.classify.evaluation import Evaluation, evaluate
+from maxent.classify.explanation import Explanation, Weight, explain, strongest_features
+from maxent.classify.fitting import Watcher
+from maxent.classify.plots import plot_convergence
+from maxent.classify.training import labelled, train
 from maxent.core.report import Report
-from maxent.core.threads import threads
-from maxent.models import storage
-from maxent.models.choices.functions import FunctionModel
-from maxent.models.classifier import Classifier
-from maxent.models.counts import feature_counts
-from maxent.models.evaluation import Evaluation, evaluate
-from maxent.models.explanation import Explanation, Weight, explain, strongest_features
-from maxent.models.fitting import Watcher
-from maxent.models.label_sets import as_targets, memberships
-from maxent.models.labels import refuse_fractions
-from maxent.models.plots import plot_convergence
-from maxent.models.settings import Settings
-from maxent.models.training import train
-from maxent.partitions import is_dask
-from maxent.partitions import models as partitioned
+from maxent.data import storage
+from maxent.errors import FitWarning
+from maxent.features.label_sets import as_targets, memberships
+from maxent.features.labels import refuse_fractions
+from maxent.runtime.blocks import LocalBlocks
+from maxent.runtime.dask import is_dask
+from maxent.runtime.threads import threads
+from maxent.settings import Settings
 
 
 class NotConvergedWarning(FitWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -116,10 +117,14 @@ class BaseClassifier(ModelEstimator[Classifier]):
         """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
         settings = settings_of(self)
         labels = y if is_dask(X) and is_dask(y) else checked_labels(self, y)
-        fit = partitioned.train if is_dask(X) else train
         reading = {name: vars(self).get(name) for name in ("roles", "tokenizer")}
         with progress_line(self.progress) as watch:
-            model = fit(X, labels, sample_weight, settings, watch=watch, **reading)
+            if is_dask(X):
+                model = partitioned.train(X, labels, sample_weight, settings, watch=watch, **reading)
+            else:
+                model = train(
+                    LocalBlocks([labelled(X, labels, sample_weight)]), settings, watch=watch, **reading
+                )
         self._adopt(model)
         warn_unless_converged(model.report)
         return self

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
+from maxent.arrays import Array, Floats
+from maxent.choose.functions import FunctionModel, train_functions
+from maxent.choose.sets import ChoiceSets
 from maxent.estimators.base import ModelEstimator, warn_unless_converged
 from maxent.features.functions import FeatureFunctions, Pairs
-from maxent.models.choices.functions import FunctionModel, train_functions
-from maxent.models.choices.sets import ChoiceSets
-from maxent.models.labels import as_labels
-from maxent.models.settings import Settings
+from maxent.features.labels import as_labels
+from maxent.settings import Settings
 
 _SETTINGS = ("prior_variance", "l1", "pairs", "solver", "tol", "max_iter", "n_jobs")
 

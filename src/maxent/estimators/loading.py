@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
+from maxent.classify.classifier import Classifier
+from maxent.data import storage
 from maxent.features import Tokenizer, restore_encoder
-from maxent.models import storage
-from maxent.models.classifier import Classifier
 
 
 def load(

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.errors import RowError
+from maxent.arrays import Array, Floats
+from maxent.errors import RowError
 from maxent.features.named import number_names
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."})

@@ -1,14 +1,13 @@
 """Fitting a text encoder: texts are split and counted once, then weighted for each recipe and fold."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.blocks import Blocks
-from maxent.core.strings import StringTable
-from maxent.core.threads import checkpoint, parallel_map
+from maxent.arrays import Array, Floats, Matrix, Sparse
+from maxent.batch import Batch
 from maxent.features.encoder import Draft, Encoder, frequent
 from maxent.features.recipes import FAMILIES, Family, Recipe
 from maxent.features.sparse import holders, renumbered, side_by_side, stacked
@@ -17,6 +16,9 @@ from maxent.features.terms import count_terms
 from maxent.features.text import TextEncoder, Vocabulary, chunks, family_lengths, tokenize
 from maxent.features.tokens import Tokenizer, Tokens
 from maxent.features.weighting import class_holders, information, inverse_frequency, weigh
+from maxent.kernels.strings import StringTable
+from maxent.runtime.blocks import Blocks
+from maxent.runtime.threads import checkpoint, parallel_map
 
 
 class _Counted(NamedTuple):
@@ -134,12 +136,11 @@ class Corpus(Draft):
         self.prepare(recipe)
         return sum(len(self.counted[name].terms) for name in recipe.families)
 
-    def encode(
-        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
-    ) -> tuple[Encoder, Blocks[Matrix]]:
+    def encode(self, recipe: Recipe, targets: Blocks[Batch]) -> tuple[Encoder, Blocks[Matrix]]:
         def fit(item: tuple[str, float]) -> tuple[Vocabulary, Blocks[Sparse]]:
             return self._fit_family(*item, recipe.weighting, row_weights, labels)
 
+        labels, row_weights = (targets.map(attrgetter(name), light=True) for name in ("targets", "weights"))
         self.prepare(recipe)
         fitted = parallel_map(fit, list(zip(recipe.families, family_lengths(recipe), strict=True)))
         encoder = TextEncoder(recipe, [vocabulary for vocabulary, _ in fitted], self.tokenizer)

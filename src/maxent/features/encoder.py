@@ -1,13 +1,16 @@
 """What every encoder offers, and the draft from which one is fitted."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, Matrix
-from maxent.core.blocks import Blocks
+from maxent.arrays import Array, Floats, Matrix
+from maxent.batch import Batch
 from maxent.features.recipes import Recipe
+from maxent.options import spelled
+from maxent.runtime.blocks import Blocks
 
 
 class ColumnSummary(NamedTuple):
@@ -55,6 +58,16 @@ class Encoder(ABC):
         return []
 
 
+@dataclass(frozen=True)
+class InputNamer:
+    """Names an input in a message. The names are listed only if one is needed."""
+
+    encoder: Encoder
+
+    def __call__(self, column: int) -> str:
+        return f"column {column}" if self.encoder.kind == "array" else f'"{self.encoder.names()[column]}"'
+
+
 class Draft(ABC):
     """Rows that have been read and counted once, and can now be encoded by any recipe."""
 
@@ -73,27 +86,25 @@ class Draft(ABC):
         return 0
 
     @abstractmethod
-    def encode(
-        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
-    ) -> tuple[Encoder, Blocks[Matrix]]:
+    def encode(self, recipe: Recipe, targets: Blocks[Batch]) -> tuple[Encoder, Blocks[Matrix]]:
         """An encoder, and every row encoded by it.
 
-        Text is weighted by statistics of these `row_weights` and `labels` (class numbers, or rows ×
-        classes of booleans), so a fold is held out by giving it weight 0.
+        Text is weighted by statistics of the numbered `targets` and their weights, so a fold is held
+        out by giving it weight 0.
         """
 
-    def fit(
-        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
-    ) -> tuple[Encoder, Blocks[Matrix]]:
+    def fit(self, recipe: Recipe, targets: Blocks[Batch]) -> tuple[Encoder, Blocks[Matrix]]:
         """As `encode`, but an encoder that keeps nothing is an error."""
-        encoder, matrices = self.encode(recipe, row_weights, labels)
+        encoder, matrices = self.encode(recipe, targets)
         if self.min_count > max(1, self.largest_count) and self.largest_count:
             raise ValueError(
-                f"min_count={self.min_count:g} removes every feature: the most common one is in "
-                f"{self.largest_count:g} rows. Lower min_count."
+                f"{spelled('min_count', self.min_count)} removes every feature: the most common one is in "
+                f"{self.largest_count:g} rows. Lower {spelled('min_count')}."
             )
         if not encoder.n_inputs and self.largest_count and encoder.recipe:
-            raise ValueError(f'features="{recipe}" finds no term that is in two rows. Add "words" to it.')
+            raise ValueError(
+                f'{spelled("features", str(recipe))} finds no term that is in two rows. Add "words" to it.'
+            )
         if not encoder.n_inputs:
             raise ValueError("There is nothing to learn from: no training row has a feature.")
         return encoder, matrices
@@ -106,9 +117,7 @@ class FinishedDraft(Draft):
         self.encoder, self.matrices = encoder, matrices
         self.min_count, self.largest_count = min_count, float(counts.max(initial=0))
 
-    def encode(
-        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
-    ) -> tuple[Encoder, Blocks[Matrix]]:
+    def encode(self, recipe: Recipe, targets: Blocks[Batch]) -> tuple[Encoder, Blocks[Matrix]]:
         return self.encoder, self.matrices
 
 

@@ -1,10 +1,11 @@
 """The way in: the encoder that suits the rows, fitted or restored."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
-from maxent.core.arrays import Floats, Matrix, NamedMatrix
-from maxent.core.blocks import Blocks
+from maxent.arrays import Matrix, NamedMatrix
+from maxent.batch import Batch
 from maxent.features.corpus import Corpus
 from maxent.features.encoder import Draft, Encoder
 from maxent.features.forms import DESCRIPTIONS, form_of, settled
@@ -16,6 +17,7 @@ from maxent.features.table import TableEncoder
 from maxent.features.table_draft import TableDraft
 from maxent.features.text import TextEncoder
 from maxent.features.tokens import Tokenizer
+from maxent.runtime.blocks import Blocks
 
 
 def _survey(rows: Any) -> tuple[str | None, bool]:
@@ -24,8 +26,7 @@ def _survey(rows: Any) -> tuple[str | None, bool]:
 
 
 def draft_encoder(
-    rows: Blocks[Any],
-    row_weights: Blocks[Floats],
+    batches: Blocks[Batch],
     *,
     min_count: float = 1,
     roles: Mapping[str, str] | None = None,
@@ -39,6 +40,7 @@ def draft_encoder(
     if tokenizer is not None and not callable(tokenizer):
         raise ValueError(f"tokenizer must be a function from a string to its tokens, not {tokenizer!r}.")
     expect_text = expect_text or tokenizer is not None
+    rows, row_weights = (batches.map(attrgetter(name), light=True) for name in ("rows", "weights"))
     rows = rows.map(settled, light=True)
     forms, ordered = zip(*rows.gather(_survey), strict=True)
     form, *others = list(dict.fromkeys(filter(None, forms))) or ["named"]
@@ -64,19 +66,17 @@ def draft_encoder(
 
 
 def fit_encoder(
-    rows: Blocks[Any],
-    row_weights: Blocks[Floats],
+    batches: Blocks[Batch],
     *,
     min_count: float = 1,
     roles: Mapping[str, str] | None = None,
     features: str = "words",
     tokenizer: Tokenizer | None = None,
-    labels: Blocks[Any] | None = None,
 ) -> tuple[Encoder, Blocks[Matrix]]:
     """An encoder for rows like these, and the rows encoded. Any text follows the recipe `features`."""
     recipe = Recipe.parse(features)
-    draft = draft_encoder(rows, row_weights, min_count=min_count, roles=roles, tokenizer=tokenizer)
-    return draft.fit(recipe, row_weights, labels)
+    draft = draft_encoder(batches, min_count=min_count, roles=roles, tokenizer=tokenizer)
+    return draft.fit(recipe, batches)
 
 
 def restore_encoder(state: dict[str, Any], tokenizer: Tokenizer | None = None) -> Encoder:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from maxent.core.arrays import NamedMatrix
+from maxent.arrays import NamedMatrix
 
 DESCRIPTIONS = {
     "array": "an array of numbers",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from maxent.core.arrays import Array, Floats, NamedMatrix
-from maxent.core.errors import RowError
+from maxent.arrays import Array, Floats, NamedMatrix
+from maxent.errors import RowError
 from maxent.features.named import as_named
 
 

@@ -9,15 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, NamedMatrix, Sparse
-from maxent.core.blocks import Blocks
-from maxent.core.errors import RowError
-from maxent.core.strings import pack, unpack
+from maxent.arrays import Array, Floats, NamedMatrix, Sparse
+from maxent.errors import RowError
 from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
 from maxent.features.forms import form_of, settled, wrong_form
 from maxent.features.sparse import csr, holders, renumbered
 from maxent.features.state import damaged, restore_spans, strings_state, vector
 from maxent.features.tally import Tally
+from maxent.kernels.strings import pack, unpack
+from maxent.runtime.blocks import Blocks
 
 
 def number_names(names: Iterable[Any], size: int) -> tuple[Array, list[Any]]:

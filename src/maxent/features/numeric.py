@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from maxent.core.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.blocks import Blocks
-from maxent.core.errors import RowError
+from maxent.arrays import Array, Floats, Matrix, Sparse
+from maxent.errors import RowError
 from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
 from maxent.features.forms import form_of, settled, wrong_form
 from maxent.features.sparse import csr, holders, renumbered
 from maxent.features.state import damaged, field, vector
+from maxent.runtime.blocks import Blocks
 
 
 def as_matrix(rows: Any) -> Matrix:

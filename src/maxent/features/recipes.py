@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from maxent.options import spelled
+
 
 class Family(NamedTuple):
     """A kind of term: runs of `shortest` to `longest` tokens or characters."""
@@ -44,7 +46,8 @@ class Recipe(NamedTuple):
         weighting = weighting.strip() or "tfidf"
         if not named <= FAMILIES.keys() or weighting not in WEIGHTINGS:
             raise ValueError(
-                f'features={name!r} is not a recipe. Join any of {", ".join(FAMILIES)} with "+", and add '
+                f"{spelled('features', str(name))} is not a recipe. "
+                f'Join any of {", ".join(FAMILIES)} with "+", and add '
                 f'":" and one of {", ".join(WEIGHTINGS)} if you wish, as in "words+bigrams:binary".'
             )
         return cls(tuple(family for family in FAMILIES if family in named), weighting)

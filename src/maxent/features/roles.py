@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from maxent.core.arrays import Floats
-from maxent.core.errors import RowError
+from maxent.arrays import Floats
+from maxent.errors import RowError
 from maxent.features.columns import Column, TextColumn
 from maxent.features.tokens import UNSPACED_SCRIPTS
 

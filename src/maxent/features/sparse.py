@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse
 
-from maxent.core.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.jit import kernel
+from maxent.arrays import Array, Floats, Matrix, Sparse
+from maxent.kernels.jit import kernel
 
 _BLANK = vars(scipy.sparse.csr_array((1, 1)))
 

@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from maxent.core.arrays import Array
-from maxent.core.strings import StringTable
+from maxent.arrays import Array
+from maxent.kernels.strings import StringTable
 
 T = TypeVar("T")
 

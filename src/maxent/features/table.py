@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats, Matrix, NamedMatrix
+from maxent.arrays import Array, Floats, Matrix, NamedMatrix
 from maxent.features.columns import Column, columns_of, find_column
 from maxent.features.encoder import ColumnSummary, Encoder
 from maxent.features.forms import form_of, settled, wrong_form

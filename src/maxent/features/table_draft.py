@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent.core.arrays import Floats, Matrix
-from maxent.core.blocks import Blocks
+from maxent.arrays import Floats, Matrix
+from maxent.batch import Batch
 from maxent.features.columns import Column, columns_of, find_column
 from maxent.features.corpus import Corpus, zip_all
 from maxent.features.encoder import Draft, Encoder, FinishedDraft
@@ -15,6 +15,7 @@ from maxent.features.recipes import Recipe
 from maxent.features.roles import LEFT_OUT, ROLES, Profile, role_of
 from maxent.features.table import NumberEncoder, Part, TableEncoder, joined, read_as
 from maxent.features.tokens import Tokenizer
+from maxent.runtime.blocks import Blocks
 
 
 def _names(table: Any) -> list[str]:
@@ -123,12 +124,10 @@ class TableDraft(Draft):
     def largest_count(self) -> float:  # type: ignore[override]
         return max(draft.largest_count for draft in self.drafts.values())
 
-    def encode(
-        self, recipe: Recipe, row_weights: Blocks[Floats], labels: Blocks[Any] | None = None
-    ) -> tuple[Encoder, Blocks[Matrix]]:
+    def encode(self, recipe: Recipe, targets: Blocks[Batch]) -> tuple[Encoder, Blocks[Matrix]]:
         parts, matrices = list(self.parts), []
         for place, draft in self.drafts.items():
-            column_encoder, encoded = draft.encode(recipe, row_weights, labels)
+            column_encoder, encoded = draft.encode(recipe, targets)
             parts[place] = parts[place]._replace(encoder=column_encoder)
             matrices.append(encoded)
         encoder = TableEncoder(parts)

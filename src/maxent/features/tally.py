@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.strings import StringTable, pack
+from maxent.arrays import Array, Floats
+from maxent.kernels.strings import StringTable, pack
 
 
 class Tally:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from maxent.core.arrays import Array, Sparse
-from maxent.core.jit import kernel
-from maxent.core.strings import StringTable
+from maxent.arrays import Array, Sparse
 from maxent.features.recipes import Family
 from maxent.features.sparse import csr
 from maxent.features.tokens import Tokens
+from maxent.kernels.jit import kernel
+from maxent.kernels.strings import StringTable
 
 
 @kernel

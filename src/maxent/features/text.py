@@ -7,10 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from maxent.core.arrays import Floats, Sparse
-from maxent.core.errors import RowError
-from maxent.core.strings import StringTable
-from maxent.core.threads import parallel_map
+from maxent.arrays import Floats, Sparse
+from maxent.errors import RowError
 from maxent.features.columns import columns_of
 from maxent.features.encoder import Encoder
 from maxent.features.forms import form_of, is_table, settled, wrong_form
@@ -20,6 +18,8 @@ from maxent.features.state import damaged, field, restore_table, strings_state, 
 from maxent.features.terms import count_terms
 from maxent.features.tokens import Tokenizer, Tokens, split, split_with
 from maxent.features.weighting import weigh
+from maxent.kernels.strings import StringTable
+from maxent.runtime.threads import parallel_map
 
 _CHUNK = 1 << 17
 """Characters handled at a time, so that their terms stay in the processor's cache."""

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from maxent.core.arrays import Array
-from maxent.core.jit import kernel
-from maxent.core.strings import pack
+from maxent.arrays import Array
+from maxent.kernels.jit import kernel
+from maxent.kernels.strings import pack
 
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
 

@@ -15,9 +15,9 @@ import numpy as np
 import scipy.sparse
 from scipy.special import entr
 
-from maxent.core.arrays import Array, Floats, Sparse
-from maxent.core.jit import kernel
+from maxent.arrays import Array, Floats, Sparse
 from maxent.features.sparse import csr
+from maxent.kernels.jit import kernel
 
 SMOOTHING = 0.5
 """The rows' worth of even evidence that each term starts with, so that a rare term does not look decisive."""

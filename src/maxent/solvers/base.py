@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-from maxent.core.arrays import Floats
-from maxent.core.blocks import Blocks
+from maxent.arrays import Floats
 from maxent.core.problem import Point, Problem
+from maxent.runtime.blocks import Blocks
 
 
 class Estimate(Protocol):

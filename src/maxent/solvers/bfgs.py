@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import blas
 
-from maxent.core.arrays import Floats
+from maxent.arrays import Floats
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Start
 from maxent.solvers.line_search import line_search

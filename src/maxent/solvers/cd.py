@@ -9,13 +9,13 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.blocks import LocalBlocks
-from maxent.core.columns import Columns, by_class, columns_of
+from maxent.arrays import Array, Floats
 from maxent.core.design import Fitted, Piece
-from maxent.core.jit import kernel
 from maxent.core.problem import Point, Problem
-from maxent.core.threads import checkpoint
+from maxent.designs.columns import Columns, by_class, columns_of
+from maxent.kernels.jit import kernel
+from maxent.runtime.blocks import LocalBlocks
+from maxent.runtime.threads import checkpoint
 from maxent.solvers.base import Start
 from maxent.solvers.line_search import line_search
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array
+from maxent.arrays import Array
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Report, Status, Step
-from maxent.core.threads import checkpoint, serial_blas
+from maxent.runtime.threads import checkpoint, serial_blas
 from maxent.solvers.base import Iterate, Start
-from maxent.solvers.choice import SCALING, SOLVERS, is_tiny, plan
+from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, plan
 from maxent.solvers.stopping import StoppingRule, Verdict
 
 _NAMED = 5

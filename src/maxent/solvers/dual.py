@@ -15,17 +15,17 @@ from typing import Any, cast
 import numpy as np
 import scipy.sparse
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.blocks import Blocks, LocalBlocks, even_slices
-from maxent.core.cells import scale
+from maxent.arrays import Array, Floats
+from maxent.batch import Batch
 from maxent.core.design import Piece
-from maxent.core.examples import Examples
-from maxent.core.label_design import LabelDesign
-from maxent.core.lanes import LANES, aligned_zeros
-from maxent.core.pairs import ObservedPairs, Pairs
 from maxent.core.problem import Problem
-from maxent.core.sparse_rows import gather
-from maxent.core.threads import checkpoint, parallel_map
+from maxent.designs.labels import LabelDesign
+from maxent.designs.pairs import ObservedPairs, Pairs
+from maxent.kernels.cells import scale
+from maxent.kernels.lanes import LANES, aligned_zeros
+from maxent.kernels.sparse_rows import gather
+from maxent.runtime.blocks import Blocks, LocalBlocks, even_slices
+from maxent.runtime.threads import checkpoint, parallel_map
 from maxent.solvers.base import Start
 from maxent.solvers.dual_kernels import FLOOR, PADDING, State, measure, square_norms, sweep
 
@@ -51,28 +51,28 @@ def dual(problem: Problem, start: Start) -> Iterator["DualIterate"]:
 class _Ascent:
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(LabelDesign, problem.design)
-        examples = _joined(cast("LocalBlocks[Examples]", design.examples))
+        examples = _joined(cast("LocalBlocks[Batch]", design.examples))
         self.layout = layout = _updatable(design.layout)
-        self.class_totals = np.bincount(examples.labels, examples.counts, layout.n_classes)
-        rows, variance, self.unit = layout.rows(examples.matrix), problem.prior.variance, None
+        self.class_totals = np.bincount(examples.targets, examples.weights, layout.n_classes)
+        rows, variance, self.unit = layout.rows(examples.rows), problem.prior.variance, None
         if isinstance(variance, np.ndarray):  # scale the inputs, so that every variance is 1
             self.unit, scales = np.sqrt(variance), np.ones(layout.n_inputs)
             scales[layout.pairs[0][: layout.n_pairs]] = self.unit
-            rows, variance = layout.rows(examples.matrix @ scipy.sparse.diags_array(scales)), 1.0
+            rows, variance = layout.rows(examples.rows @ scipy.sparse.diags_array(scales)), 1.0
         n_rows, span = design.n_rows, max(layout.width, LANES)
         norms = np.empty(n_rows)
         square_norms(rows, norms)
-        self.typical_a = variance * float(examples.counts @ norms) / float(examples.counts.sum())
+        self.typical_a = variance * float(examples.weights @ norms) / float(examples.weights.sum())
         # float32 resolves a probability to 1e-7, and so a score to 1e-7 a.
-        roomy = start.tol >= 1e-6 and variance * float((examples.counts * norms).max()) < 1e9 * start.tol
+        roomy = start.tol >= 1e-6 and variance * float((examples.weights * norms).max()) < 1e9 * start.tol
         self.dtype = dtype = np.float32 if roomy and self.typical_a > 1e-10 else np.float64
         if isinstance(layout, ObservedPairs):
             norms = _norms_by_class(layout, rows, span, dtype)
-        labels = examples.labels.astype(np.uint32)
+        labels = examples.targets.astype(np.uint32)
         p = aligned_zeros(n_rows * span, dtype)
         table = aligned_zeros(layout.table_size, dtype)
         stiffness, imbalance = np.zeros((2, span), dtype)
-        counts = np.ascontiguousarray(examples.counts)
+        counts = np.ascontiguousarray(examples.weights)
         self.state = State(
             rows, labels, counts, norms.astype(dtype, copy=False), table, p, stiffness, imbalance,
             float(variance), layout.width, span,
@@ -212,14 +212,12 @@ class _Distributions:
             yield piece, p.reshape(-1)
 
 
-def _joined(blocks: LocalBlocks[Examples]) -> Examples:
-    matrices, labels, counts = zip(*blocks.items, strict=True)
+def _joined(blocks: LocalBlocks[Batch]) -> Batch:
+    matrices, labels, counts = zip(*((b.rows, b.targets, b.weights) for b in blocks.items), strict=True)
     matrices = tuple(scipy.sparse.csr_array(m) if isinstance(m, np.ndarray) else m for m in matrices)
     if len(matrices) == 1:
-        return Examples(matrices[0], labels[0], counts[0])
-    return Examples(
-        scipy.sparse.vstack(matrices, format="csr"), np.concatenate(labels), np.concatenate(counts)
-    )
+        return Batch(matrices[0], labels[0], counts[0])
+    return Batch(scipy.sparse.vstack(matrices, format="csr"), np.concatenate(labels), np.concatenate(counts))
 
 
 def _updatable(layout: Pairs) -> Pairs:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.jit import inline, kernel
-from maxent.core.lanes import (
+from maxent.arrays import Array, Floats
+from maxent.kernels.jit import inline, kernel
+from maxent.kernels.lanes import (
     LANES,
     exp,
     filled,
@@ -20,7 +20,7 @@ from maxent.core.lanes import (
     store,
     total,
 )
-from maxent.core.sparse_rows import SparseRows, gather_row, prefetch_row, scatter_row
+from maxent.kernels.sparse_rows import SparseRows, gather_row, prefetch_row, scatter_row
 
 FLOOR = 1e-25
 """No probability falls below this."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from maxent.core.arrays import Floats
-from maxent.core.jit import kernel
+from maxent.arrays import Floats
 from maxent.core.problem import Point, Problem, safe_log
+from maxent.kernels.jit import kernel
 from maxent.solvers.base import Start
 
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
-from maxent.core.blocks import Blocks
-from maxent.core.columns import Columns, by_class, columns_of
+from maxent.arrays import Array, Floats
 from maxent.core.design import Fitted, Layout, Piece
-from maxent.core.jit import kernel
 from maxent.core.problem import Point, Problem, safe_log
+from maxent.designs.columns import Columns, by_class, columns_of
+from maxent.kernels.jit import kernel
+from maxent.runtime.blocks import Blocks
 from maxent.solvers.base import Start
 from maxent.solvers.gis import gis, scaling_step
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
-from maxent.core.arrays import Floats
+from maxent.arrays import Floats
 from maxent.core.linalg import Operator, add_multiple
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from maxent.core.arrays import Floats
+from maxent.arrays import Floats
 from maxent.core.problem import Point
 
 

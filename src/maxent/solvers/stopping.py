@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.core.arrays import Array, Floats
+from maxent.arrays import Array, Floats
 from maxent.core.duality import MOST_INTERCEPTS, lower_bound, unbalanced_bound
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Status

@@ -1,0 +1,73 @@
+"""Rows, targets and weights, which travel together from where they were read to the kernels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from maxent.arrays import Array, Floats
+from maxent.errors import FileError, RowError
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where rows came from: a file or a partition, and each row's line, row, record or document there.
+
+    By default they are rows in memory, counted from 0.
+    """
+
+    name: str = ""
+    lines: Any = None
+    unit: str = "row"
+
+    def line(self, row: int) -> int | str:
+        line = row if self.lines is None else self.lines[row]
+        return line if isinstance(line, str) else int(line)
+
+    def where(self, row: int) -> str:
+        return f"{self.unit} {self.line(row)}"
+
+    def error(self, row: int, problem: str) -> RowError:
+        where = self.where(row)
+        return RowError(int(row), problem, f"{self.name}, {where}" if self.name else where.capitalize())
+
+    def refusal(self, problem: str) -> ValueError:
+        """The error for a fault in the rows as a whole."""
+        return FileError(self.name, problem) if self.name else ValueError(problem[0].upper() + problem[1:])
+
+    def take(self, rows: Array) -> "Origin":
+        return Origin(self.name, rows if self.lines is None else np.asarray(self.lines)[rows], self.unit)
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Give a `RowError` about one of these rows its place."""
+        try:
+            yield
+        except RowError as error:
+            if error.place:
+                raise
+            raise self.error(error.row, error.problem) from None
+
+
+IN_MEMORY = Origin()
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Every fit is fed by blocks of these. Encoding replaces the rows, and numbering the targets."""
+
+    rows: Any
+    """As the user gave them; or encoded, as a `Matrix`; or None where only the rest is needed."""
+    targets: Array
+    """Labels; or, once numbered, class numbers or rows × classes of booleans."""
+    weights: Floats
+    origin: Origin = IN_MEMORY
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Array) -> "Batch":
+        """Some rows of an encoded batch, which can no longer be at fault."""
+        return Batch(self.rows[rows], self.targets[rows], self.weights[rows])

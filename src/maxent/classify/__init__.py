@@ -1,0 +1,1 @@
+"""Classifiers: the model, its training, and its scores, explanations and plots."""

@@ -1,0 +1,97 @@
+"""Fit a classifier's weights to encoded examples: one multinomial model, or one two-class model a label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse
+
+from maxent.batch import Batch
+from maxent.classify.linear import Linear, Link
+from maxent.classify.task import Schema, Task
+from maxent.core.report import Report, Step, combine
+from maxent.options import spelled
+from maxent.runtime.blocks import Blocks
+from maxent.runtime.memory import require_memory
+from maxent.runtime.threads import parallel_map, serial_blas
+from maxent.settings import Settings
+from maxent.solvers import solve
+
+Watcher = Callable[[str], None]
+"""Receives a line that says how the work is going."""
+
+
+def link_of(settings: Settings) -> Link:
+    return "ovr" if settings.multiclass == "ovr" else "softmax"
+
+
+def fit_linear(
+    examples: Blocks[Batch], schema: Schema, settings: Settings, link: Link, watch: Watcher | None = None
+) -> tuple[Linear, Report]:
+    """The verified fit at `settings.prior_variance`, which is a number.
+
+    For the link "independent", each block's labels are a dense rows × classes matrix of booleans.
+    """
+
+    def show(step: Step) -> None:
+        assert watch is not None
+        watch(f"{step.solver} step {step.iteration}: objective {step.objective:.7g}, gap {step.distance:.0e}")
+
+    def fit(part: int) -> tuple[Linear, Report | None]:
+        task = task_for(part, examples, schema, settings, link)
+        if watch and link != "softmax":
+            watch(f"label {part + 1} of {schema.n_classes}")
+        if not task.solvable:
+            return contribution(task.linear(None), link), None
+        point, report = solve(
+            task.problem(float(settings.prior_variance)),
+            settings.solver,
+            tol=settings.tol,
+            max_iter=settings.max_iter,
+            seed=settings.seed,
+            watch=show if watch and link == "softmax" else None,
+        )
+        return contribution(task.linear(point.weights), link), report
+
+    with serial_blas:
+        linears, reports = zip(*parallel_map(fit, parts_of(schema, link)), strict=True)
+    if not any(reports):
+        raise ValueError("Every row has the same labels, so there is nothing to learn.")
+    return joined(linears, link, settings), combine([report for report in reports if report])
+
+
+def parts_of(schema: Schema, link: Link) -> range:
+    """A model's separate problems."""
+    return range(1 if link == "softmax" else schema.n_classes)
+
+
+def task_for(part: int, examples: Blocks[Batch], schema: Schema, settings: Settings, link: Link) -> Task:
+    if link == "softmax":
+        return Task(examples, schema, settings)
+    name = schema.name_class(part)
+    two_classes = replace(schema, n_classes=2, name_class=(f"not {name}", name).__getitem__)
+    task = Task(examples.map(_against_the_rest, part, light=True), two_classes, settings)
+    what = f"One model of {task.n_inputs:,} inputs for each of {schema.n_classes:,} labels"
+    if part == 0:
+        require_memory(16 * task.n_inputs * schema.n_classes, what, f"Raise {spelled('min_count')}.")
+    return task
+
+
+def _against_the_rest(examples: Batch, label: int) -> Batch:
+    members = examples.targets == label if examples.targets.ndim == 1 else examples.targets[:, label]
+    return replace(examples, targets=members.astype(np.intp))
+
+
+def contribution(linear: Linear, link: Link) -> Linear:
+    """What one problem adds to the model: for a label against the rest, one column of log-odds."""
+    if link == "softmax":
+        return linear
+    return Linear((linear.coef @ np.array([-1.0, 1.0]))[:, None], np.diff(linear.intercept), link)
+
+
+def joined(contributions: Sequence[Linear], link: Link, settings: Settings) -> Linear:
+    if link == "softmax":
+        return contributions[0]
+    coef = np.vstack([linear.coef.T for linear in contributions]).T
+    coef = scipy.sparse.csr_array(coef) if settings.pairs == "observed" else np.ascontiguousarray(coef)
+    return Linear(coef, np.concatenate([linear.intercept for linear in contributions]), link)

@@ -1,0 +1,142 @@
+"""From a user's rows and labels to a trained classifier."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from maxent.arrays import Array, Floats
+from maxent.batch import IN_MEMORY, Batch, Origin
+from maxent.classify.classifier import Classifier
+from maxent.classify.dataset import Dataset
+from maxent.classify.decision import Decision, best_rule, candidate_rules
+from maxent.classify.fitting import Watcher, fit_linear, link_of
+from maxent.classify.linear import Link
+from maxent.classify.selection import select
+from maxent.classify.tuning import score_once
+from maxent.features import Recipe, Tokenizer, count_rows, draft_encoder, label_sets
+from maxent.features import labels as labelling
+from maxent.features.forms import settled
+from maxent.runtime.blocks import Blocks
+from maxent.runtime.threads import parallel_map, serial_blas, threads
+from maxent.settings import Settings
+
+
+def labelled(rows: Any, labels: Any, sample_weight: Any = None, origin: Origin = IN_MEMORY) -> Batch:
+    """A user's X, y and weights, checked. Lists of labels, or an indicator matrix, make them multi-label."""
+    with origin.naming_rows():
+        rows, labels = settled(rows), label_sets.as_targets(labels)
+        if (n_rows := count_rows(rows)) != len(labels):
+            raise origin.refusal(f"X has {n_rows:,} rows, but y has {len(labels):,} labels.")
+        return Batch(rows, labels, labelling.as_row_weights(sample_weight, n_rows), origin)
+
+
+def train(
+    batches: Blocks[Batch],
+    settings: Settings,
+    *,
+    roles: Mapping[str, str] | None = None,
+    tokenizer: Tokenizer | None = None,
+    watch: Watcher | None = None,
+) -> Classifier:
+    """Train on `labelled` rows. A fit that does not converge says so in its report, and does not warn."""
+    labels, row_weights = (batches.map(attrgetter(name), light=True) for name in ("targets", "weights"))
+    with threads(settings.n_jobs), serial_blas:
+        forms = set(labels.gather(label_sets.form_of_targets))
+        multilabel = bool(forms & {"lists", "indicator"})
+        link: Link = "independent" if multilabel else link_of(settings)
+        classes, numbers, totals, factors = (_label_sets if multilabel else _classes)(
+            labels, row_weights, settings
+        )
+
+        if watch:
+            watch("encoding")
+        draft = draft_encoder(
+            batches,
+            min_count=settings.min_count,
+            roles=roles,
+            tokenizer=tokenizer,
+            expect_text=settings.features is not None,
+        )
+        dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings)
+        recipe, variance, loss, tempering = select(dataset, link, totals, watch)
+        decision: Decision | None = None
+        held_out: dict[str, float] = {}
+        if multilabel:
+            if watch:
+                watch("choosing the cutoffs")
+            decision, held_out = _decision(dataset, recipe, variance, totals, "indicator" in forms)
+        elif loss and not math.isnan(loss.log_loss):
+            held_out = {"log_loss": loss.log_loss, "accuracy": loss.accuracy}
+
+        encoder, examples, schema = dataset.whole(recipe)
+        del dataset, draft  # the tokens and counts need not stay in memory beside the solver
+        linear, report = fit_linear(examples, schema, replace(settings, prior_variance=variance), link, watch)
+    choices: dict[str, str | float] = {}
+    if encoder.recipe and settings.chooses_recipe:
+        choices["features"] = str(recipe)
+    if settings.tuned:
+        choices["prior_variance"] = variance
+    if tempering:
+        choices["tempering"] = f"{tempering.gain:g}/(1+{tempering.damping:g}*spread)"
+    linear, report = replace(linear, tempering=tempering), replace(report, choices=choices)
+    return Classifier(
+        encoder, classes, linear, settings, variance, report, totals, held_out, decision=decision
+    )
+
+
+def _numbered(block: tuple[Array, Batch]) -> Batch:
+    return replace(block[1], rows=None, targets=block[0])
+
+
+def _classes(
+    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Array, Blocks[Array], Floats, Floats]:
+    """The classes; each row's class number; each class's weight, and the factor for its rows' weights."""
+    classes = labelling.sorted_classes(labels.gather(labelling.distinct_labels))
+    if not len(classes):
+        raise ValueError("There are no rows to train on.")
+    numbers = labels.map(labelling.class_numbers, classes)
+    totals = numbers.zip(row_weights).sum(_class_totals, len(classes))
+    factors = labelling.class_factors(settings.class_weight, classes, totals)
+    labelling.require_two_classes(classes, totals * factors)
+    return classes, numbers, totals, factors
+
+
+def _label_sets(
+    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Array, Blocks[Array], Floats, Floats]:
+    """As `_classes`, with rows × classes of booleans for the numbers."""
+    if settings.class_weight is not None:
+        raise ValueError("class_weight needs one label for each row, and these rows have lists of labels.")
+    classes = labelling.sorted_classes(labels.gather(label_sets.labels_in))
+    members = labels.map(_members, classes)
+    totals = members.zip(row_weights).sum(_class_totals, len(classes))
+    if not totals.any():
+        raise ValueError("There is nothing to learn: no row with a positive weight has a label.")
+    return classes, members, totals, np.ones(len(classes))
+
+
+def _members(labels: Array, classes: Array) -> Array:
+    return label_sets.memberships(labels, classes)[:, :-1]
+
+
+def _class_totals(block: tuple[Array, Floats], n_classes: int) -> Floats:
+    labels, row_weights = block
+    totals = row_weights @ labels if labels.ndim == 2 else np.bincount(labels, row_weights, n_classes)
+    return np.asarray(totals, np.float64)
+
+
+def _all_labelled(batch: Batch) -> bool:
+    return bool(batch.targets[batch.weights > 0].any(axis=1).all())
+
+
+def _decision(
+    dataset: Dataset, recipe: Recipe, variance: float, totals: Floats, indicator: bool
+) -> tuple[Decision, dict[str, float]]:
+    at_least_one = all(dataset.targets.gather(_all_labelled))
+    folds = parallel_map(score_once, dataset.folds(recipe), dataset.settings, "independent", variance)
+    return best_rule(candidate_rules(totals, at_least_one, indicator), folds)

@@ -1,0 +1,144 @@
+"""A file or standard input, gzipped or not, as blocks of whole lines."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from maxent.errors import FileError
+
+FileName: TypeAlias = str | PathLike[str]
+
+STDIN = "-"
+MAX_LINE = 64 << 20
+"""The most characters in a line, a cell or a document."""
+
+_BLOCK = 1 << 20
+_SAMPLE = 1 << 18
+_GZIP = b"\x1f\x8b"
+
+
+class Typed(str):
+    """Text to be read as if it were piped in."""
+
+
+def split_lines(text: str) -> Iterator[str]:
+    """The lines of `text` with their ends, which are LF, CRLF or CR and nothing else."""
+    return io.StringIO(text, newline="")
+
+
+def count_lines(text: str) -> int:
+    """The number of line ends in `text`."""
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+class Source:
+    """Text that is read once, from start to end, and whose start can be looked at first.
+
+    With `batch_size`, `spent` tells a reader when to hand on the rows it has: after about that many
+    characters, or on standard input whenever the next read might wait. Without it, a file is one batch.
+    """
+
+    def __init__(self, path: FileName, encoding: str | None = None, batch_size: int | None = None) -> None:
+        self._typed = (
+            io.BytesIO(f"{path}\n".encode(errors="surrogateescape")) if isinstance(path, Typed) else None
+        )
+        self.path = Path(STDIN if self._typed else path)
+        self.is_stdin = str(self.path) == STDIN
+        self.name = "the input" if self._typed else "standard input" if self.is_stdin else str(path)
+        self.encoding = "UTF-8" if self._typed or not encoding else encoding
+        self.batch_size = batch_size
+        self.spent = False
+        self._files = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, with their ends."""
+        return list(islice(split_lines(self._start[0]), 2000))
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of its first line."""
+        size = 0
+        for line, block in chain([(1, self._start[0])], self._start[1]):
+            size = len(block) + (0 if self.spent else size)
+            self.spent = self.batch_size is not None and (self.is_stdin or size >= self.batch_size)
+            yield line, block
+
+    def lines(self) -> Iterator[str]:
+        """Every line, with its end. `spent` can be true only at the last line of a block."""
+        for _, block in self.blocks():
+            lines, spent, self.spent = list(split_lines(block)), self.spent, False
+            yield from lines[:-1]
+            self.spent = spent
+            yield from lines[-1:]
+
+    @cached_property
+    def _start(self) -> tuple[str, Iterator[tuple[int, str]]]:
+        blocks = self._cut(self._decode())
+        _, first = next(blocks, (1, ""))
+        if "\0" in first[:4]:
+            raise FileError(self.name, "this is not text, or is UTF-16. Name its encoding with --encoding.")
+        return first, blocks
+
+    def _read(self) -> Iterator[bytes]:
+        stream: Any = self._typed or (
+            sys.stdin.buffer if self.is_stdin else self._files.enter_context(self.path.open("rb"))
+        )
+        if not hasattr(stream, "peek"):
+            stream = io.BufferedReader(stream)
+        live = self.is_stdin and self.batch_size is not None
+        if stream.peek(2)[:2] == _GZIP:
+            stream, live = self._files.enter_context(gzip.GzipFile(fileobj=stream)), False
+        size = max(_SAMPLE, min(_BLOCK, self.batch_size or _BLOCK))
+        try:
+            while data := stream.read1(size) if live else stream.read(size):
+                yield data
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise FileError(self.name, f"the gzip data is damaged or cut short ({error}).") from None
+
+    def _decode(self) -> Iterator[str]:
+
+        codec = codecs.lookup(self.encoding).name
+        decoder = codecs.getincrementaldecoder("utf-8-sig" if codec == "utf-8" else codec)()
+        for data in chain(self._read(), [b""]):
+            yield decoder.decode(data, final=not data)
+
+    def _cut(self, pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
+        line, held, length = 1, [""], 0
+        try:
+            for piece in pieces:
+                # A final CR is held back, since it may be the first half of a CRLF.
+                cut = max(piece.rfind("\n"), piece.rfind("\r", 0, -1)) + 1
+                if cut:
+                    block = "".join([*held, piece[:cut]])
+                    yield line, block
+                    line, held, length = line + count_lines(block), [], 0
+                held.append(piece[cut:])
+                length += len(piece) - cut
+                if length > MAX_LINE:
+                    raise FileError(
+                        self.name, f"the line is over the limit of {MAX_LINE:,} characters.", line
+                    )
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += count_lines(
+                    "".join(held) + error.object[: error.start].decode(self.encoding, "ignore")
+                )
+            problem = f"the text is not {self.encoding}. Name its encoding, as in --encoding cp1252."
+            raise FileError(self.name, problem, line) from None
+        if length:
+            yield line, "".join(held)

@@ -1,0 +1,149 @@
+"""A classifier's design: each row is a context, and the classes are its candidates."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from maxent.arrays import Array, Floats
+from maxent.batch import Batch
+from maxent.core.design import Design, Fitted, Piece, block_count
+from maxent.core.linalg import Operator, factorise
+from maxent.designs.label_pieces import LabelPiece, cut_pieces, upper_triangle
+from maxent.designs.pairs import AllPairs, Pairs
+from maxent.designs.whitening import InputBasis
+from maxent.kernels.lanes import aligned_zeros
+from maxent.runtime.blocks import Blocks, LocalBlocks
+
+_KEPT_CELLS = 1 << 24
+
+
+class LabelDesign(Design):
+    layout: Pairs
+    _basis: InputBasis | None = None
+
+    def __init__(
+        self,
+        examples: Blocks[Batch],
+        layout: Pairs,
+        *,
+        n_rows: int,
+        holders: Array,
+        dense: bool,
+        signed: Array,
+    ) -> None:
+        """`holders` counts the rows that store each input. `signed` marks inputs that may be negative."""
+        self.examples, self.n_rows, self.dense, self.signed = examples, n_rows, dense, signed
+        self.holders, self.n_entries = holders, int(holders.sum())
+        self.n_cells = n_rows * layout.width
+        work = int(np.sum(holders * layout.lengths)) + n_rows * layout.n_classes
+        parts = block_count(work // (4 if dense else 1) + 8 * self.n_cells + 40 * n_rows, layout.table_size)
+        in_memory = isinstance(examples, LocalBlocks)
+        blocks = examples.map(cut_pieces, layout, parts if in_memory else 1).split(parts)
+        may_keep = in_memory and self.n_cells <= max(_KEPT_CELLS, 2 * self.n_entries)
+        super().__init__(layout, blocks, work=work, may_keep=may_keep)
+
+    def observed(self) -> Floats:
+        return self.layout.collect(self.blocks.sum(_observed, self.layout.table_size))
+
+    def hessian(self, fitted: Blocks[Fitted]) -> Floats:
+        # The block for classes k != l is -Σ c p_k p_l x xᵀ. A class's blocks sum to zero, which gives the
+        # one on the diagonal without the cancellation in p - p².
+        n_classes = self.layout.n_classes
+        between = super().hessian(fitted)
+        first, second = upper_triangle(n_classes, 1)
+        blocks = np.zeros((n_classes, n_classes, between.shape[1]))
+        blocks[first, second] = blocks[second, first] = -between
+        blocks.reshape(n_classes**2, -1)[:: n_classes + 1] = -blocks.sum(axis=1)
+        return np.asarray(blocks.take(self._hessian_places))
+
+    @cached_property
+    def _hessian_places(self) -> Array:
+        layout = self.layout
+        n_columns, (inputs, classes) = layout.n_inputs + bool(layout.n_intercepts), layout.pairs
+        rows, columns = upper_triangle(n_columns, 0)
+        places = np.empty((n_columns, n_columns), np.intp)
+        places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+        blocks: Array = np.add.outer(classes * layout.n_classes, classes)
+        return np.asarray(blocks * len(rows) + places[inputs][:, inputs])
+
+    def invert(self, hessian: Floats) -> Operator:
+        if self.layout.n_classes > 2 or not isinstance(self.layout, AllPairs):
+            return factorise(hessian)
+        # Two classes' weights are opposites, so half the system will do.
+        half, signs = factorise(hessian[::2, ::2] - hessian[::2, 1::2]), np.array([0.5, -0.5])
+        return lambda vector: (half(vector[::2] - vector[1::2])[:, None] * signs).reshape(-1)
+
+    def hessian_cost(self) -> float:
+        n_classes = self.layout.n_classes
+        products = (self.layout.n_inputs + 1) ** 2 / 2 * n_classes * (n_classes - 1) / 2
+        return (self.n_rows + 100) * products + self.size**3 / 3
+
+    def without_redundancy(self, direction: Floats) -> Floats:
+        """Adding a number to an input's weight in every class changes nothing; the optimum adds none."""
+        layout = self.layout
+        first = 0 if isinstance(layout, AllPairs) else layout.n_pairs
+        rows = direction[first:].reshape(-1, layout.n_classes)
+        rows -= (rows @ np.full(layout.n_classes, 1 / layout.n_classes))[:, None]
+        return direction
+
+    def runaways(self, observed: Floats) -> Array:
+        """A never-negative input that is missing from some class, or found only in one."""
+        layout = self.layout
+        inputs, seen = layout.pairs[0][: layout.n_pairs], observed[: layout.n_pairs] > 0
+        classes = np.bincount(inputs, seen, layout.n_inputs)
+        pairs = np.bincount(inputs, minlength=layout.n_inputs)
+        exclusive = layout.per_pair((classes == 1) & ~self.signed)
+        absent = layout.per_pair((classes > 1) & (classes < pairs) & ~self.signed)
+        return np.flatnonzero((exclusive & seen) | (absent & ~seen))
+
+    def tempered(self, diagonal: Floats, precision: Floats) -> Floats:
+        """The geometric mean of a weight's whole curvature and its curvature in one row.
+
+        That undoes an input's units fully, but its frequency only by half. Common inputs occur together,
+        so the diagonal alone overstates how firmly each is held.
+        """
+        layout, one_row = self.layout, diagonal * (self.layout.n_classes / self.n_rows)
+        share = layout.per_pair(1 / np.maximum(self.holders, 1))
+        one_row[: layout.n_pairs] = (diagonal[: layout.n_pairs] - precision) * share + precision
+        one_row *= diagonal
+        return np.sqrt(one_row, out=one_row)
+
+    @property
+    def whitenable(self) -> bool:
+        """Whether the inputs are few, or dense, enough for their correlations to repay the study."""
+        layout = self.layout
+        most = min(5000, 2 * self.n_rows) if self.dense else min(1000, self.n_rows // 10)
+        return isinstance(layout, AllPairs) and layout.n_inputs <= most and layout.n_classes <= 300
+
+    def whitener(self, fitted: Blocks[Fitted], precision: Floats) -> Operator | None:
+        layout = self.layout
+        if not self.whitenable:
+            return None
+        per_input = (
+            precision[:: layout.n_classes] if np.ndim(precision) else np.full(layout.n_inputs, precision)
+        )
+        if self._basis is None:
+            self._basis = InputBasis(self.blocks, per_input)
+        totals, covariance = fitted.sum(class_moments, layout.n_classes)
+        return self._basis.inverse(covariance / totals.sum(), per_input)
+
+
+def _observed(pieces: list[Piece], table_size: int) -> Floats:
+    totals = aligned_zeros(table_size)
+    for piece in cast("list[LabelPiece]", pieces):
+        piece.add_totals(piece.observed_cells(), totals)
+    return totals
+
+
+def class_moments(distributions: Iterable[tuple[Piece, Floats]], n_classes: int) -> tuple[Floats, Floats]:
+    """Σ_i c_i p_i and Σ_i c_i (diag p_i - p_i p_iᵀ): the intercepts' expected counts and Hessian."""
+    totals, products = np.zeros(n_classes), np.zeros((n_classes, n_classes))
+    for piece, cells in distributions:
+        p = cells.reshape(len(piece.counts), -1)[:, :n_classes]
+        totals += piece.counts @ p
+        weighted = p if piece.unweighted else p * np.sqrt(piece.counts)[:, None]
+        products += weighted.T @ weighted
+    np.fill_diagonal(products, 0.0)
+    return totals, np.diag(products.sum(axis=1)) - products

@@ -1,1 +1,0 @@
-"""Fitted models: an encoder, weights and labels, and the work of training and using them."""

@@ -1,0 +1,1 @@
+"""Where work runs: blocks of rows, threads, memory limits and Dask."""

@@ -1,0 +1,103 @@
+"""The solvers by name: what each can do, what it needs, and which ones `auto` tries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent.core.problem import Problem
+from maxent.designs.labels import LabelDesign
+from maxent.options import spelled
+from maxent.runtime.blocks import LocalBlocks
+from maxent.solvers import bfgs, cd, dual, gis, iis, lbfgs, newton
+from maxent.solvers.base import Solver
+
+
+class Entry(NamedTuple):
+    run: Solver
+    cap: int
+    """The most iterations when `max_iter` is not given."""
+
+
+SOLVERS = {
+    "iis": Entry(iis.iis, 10_000),
+    "gis": Entry(gis.gis, 10_000),
+    "cd": Entry(cd.cd, 500),
+    "lbfgs": Entry(lbfgs.lbfgs, 10_000),
+    "bfgs": Entry(bfgs.bfgs, 10_000),
+    "newton": Entry(newton.newton, 500),
+    "dual": Entry(dual.dual, 1_000),
+}
+SCALING = ("iis", "gis")
+
+_TINY_WORK, _TINY_HESSIAN = 30_000, 3e6
+_DUAL_CELLS = 1 << 26
+
+
+def plan(problem: Problem, solver: str) -> list[str]:
+    """The solvers to run in turn, each taking over if the one before stalls."""
+    if solver != "auto":
+        if reason := _obstacle(problem, solver):
+            raise ValueError(f"{spelled('solver', solver)} {reason}")
+        return [solver]
+    design = problem.design
+    if problem.prior.sparse:
+        return plan(problem, "cd")
+    if not isinstance(design, LabelDesign) or is_tiny(problem):
+        return ["newton"]
+    has_room = design.n_cells <= max(_DUAL_CELLS, 4 * (design.n_entries + design.size))
+    if has_room and not (design.dense or design.whitenable or _obstacle(problem, "dual")):
+        return ["dual", "newton"]
+    return ["lbfgs", "newton"]
+
+
+def is_tiny(problem: Problem) -> bool:
+    """Whether running Newton's method to full precision is nearly free."""
+    design = problem.design
+    if not isinstance(design, LabelDesign):
+        return problem.small or design.work <= _TINY_WORK
+    return design.hessian_cost() <= _TINY_HESSIAN or design.work <= _TINY_WORK
+
+
+def _obstacle(problem: Problem, solver: str) -> str | None:
+    design, prior = problem.design, problem.prior
+    if prior.sparse and solver != "cd":
+        return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
+    if solver in ("cd", "dual") and not isinstance(design.blocks, LocalBlocks):
+        remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
+        return f"needs all the rows in memory, and these are in partitions. {remedy}"
+    if solver == "dual":
+        if not isinstance(design, LabelDesign):
+            return f"fits only classifiers on rows of inputs. Use {spelled('solver', 'auto')}."
+        if not prior.gaussian:
+            return f"needs a finite prior variance. Set one, or use {spelled('solver', 'auto')}."
+    if solver == "bfgs" and design.size > bfgs.MOST_WEIGHTS:
+        return (
+            f"keeps a matrix of weights × weights, so it takes at most {bfgs.MOST_WEIGHTS:,} weights, "
+            f"and this model has {design.size:,}. Use {spelled('solver', 'lbfgs')}."
+        )
+    return _scaling_obstacle(problem) if solver in SCALING else None
+
+
+def _scaling_obstacle(problem: Problem) -> str | None:
+    design, prior = problem.design, problem.prior
+    labelled = isinstance(design, LabelDesign)
+    if (not labelled or design.signed.any()) and (negative := design.first_negative()):  # type: ignore[attr-defined]
+        row, column, value = negative
+        name = problem.name_column(column)
+        remedy = f"Use {spelled('solver', 'auto')}."
+        return f"needs non-negative features, but {name} is {value:g} in row {row}. {remedy}"
+    free = (
+        np.isinf(prior.variance)
+        if prior.bounds is None
+        else np.isinf(prior.variance) & np.isinf(prior.bounds[0])
+    )
+    unseen = np.flatnonzero((problem.observed[: prior.size] <= 0) & free)
+    if len(unseen):
+        unseen = unseen[problem.evaluate(problem.origin()).expected[unseen] > 0]
+    if len(unseen):
+        remedy = spelled("pairs", "observed") if labelled else spelled("solver", "auto")
+        name = problem.name_feature(int(unseen[0]))
+        return (
+            f"has no finite step for {name}, which is never observed. Use {remedy}, or set a prior variance."
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Folds, the search for a prior and held-out scores, for every job."""
