@@ -14,10 +14,8 @@ from maxent.cli.process import cleaning_up
 from maxent.cli.training import Contents, Run
 from maxent.data.options import ReadOptions
 from maxent.features.labels import class_factors
-from maxent.runtime.dask import cluster
+from maxent.runtime.dask.cluster import workers_for
 from maxent.runtime.dask.crew import Crew
-from maxent.runtime.memory import available_bytes
-from maxent.runtime.threads import thread_count, threads
 from maxent.settings import Settings
 
 
@@ -51,18 +49,6 @@ def crew_for(
     paths: list[Path], scheduler: str | None, memory_limit: str | None, settings: Settings
 ) -> Iterator[Crew]:
     """The scheduler's workers; or else new ones, within the limit or most of the free memory."""
-    if scheduler is not None and memory_limit is not None:
-        raise ValueError(
-            "A scheduler's workers have their own memory limits, so --memory-limit cannot apply."
-        )
     refuse_local_solvers(settings)
-    if scheduler is not None:
-        with cluster.connected(scheduler) as client:
-            yield Crew(client, settings.n_jobs)
-        return
-    free = max(cluster.LEAST_MEMORY, available_bytes() * 3 // 4)
-    limit = free if memory_limit is None else cluster.parse_memory(memory_limit)
-    with threads(settings.n_jobs):
-        n_threads = thread_count()
-    with cleaning_up(), cluster.within(limit, n_threads, len(paths)) as client:
-        yield Crew(client, check=cluster.memory_check(limit))
+    with cleaning_up(), workers_for(scheduler, memory_limit, settings.n_jobs, len(paths)) as workers:
+        yield workers

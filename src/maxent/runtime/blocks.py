@@ -7,7 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from maxent.runtime.threads import parallel_map
 
@@ -17,6 +17,9 @@ U = TypeVar("U")
 
 class Blocks(ABC, Generic[T]):
     """Blocks of rows, wherever they live. Functions and arguments must be picklable."""
+
+    in_memory: ClassVar[bool] = False
+    """Whether the blocks are in this process's memory."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -47,6 +50,8 @@ class Blocks(ABC, Generic[T]):
 
 class LocalBlocks(Blocks[T]):
     """Blocks in this process's memory, worked on by threads."""
+
+    in_memory = True
 
     def __init__(self, items: Sequence[T]) -> None:
         self.items = items

@@ -15,7 +15,9 @@ from typing import Any
 
 from maxent.runtime.dask import dask_module
 from maxent.runtime.dask.worker import tune_allocator
-from maxent.runtime.threads import thread_count
+from maxent.runtime.dask.workers import Workers
+from maxent.runtime.memory import available_bytes
+from maxent.runtime.threads import thread_count, threads
 
 CONNECT_SECONDS = 10
 LEAST_MEMORY = 800_000_000
@@ -199,3 +201,27 @@ def active() -> Iterator[Any]:
         return
     with temporary({}, processes=False, n_workers=1, threads_per_worker=thread_count()) as client:
         yield client
+
+
+@contextmanager
+def workers_for(
+    scheduler: str | None, memory_limit: str | None, n_jobs: int | None, n_sources: int
+) -> Iterator[Workers]:
+    """The scheduler's workers; or else new ones, within the limit or most of the free memory.
+
+    New workers and their files are removed on any exception, so a command makes its signals raise one.
+    """
+    if scheduler is not None and memory_limit is not None:
+        raise ValueError(
+            "A scheduler's workers have their own memory limits, so --memory-limit cannot apply."
+        )
+    if scheduler is not None:
+        with connected(scheduler) as client:
+            yield Workers(client, n_jobs)
+        return
+    free = max(LEAST_MEMORY, available_bytes() * 3 // 4)
+    limit = free if memory_limit is None else parse_memory(memory_limit)
+    with threads(n_jobs):
+        n_threads = thread_count()
+    with within(limit, n_threads, n_sources) as client:
+        yield Workers(client, check=memory_check(limit))
