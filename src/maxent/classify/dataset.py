@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from maxent.designs.survey import check_matrix
 from maxent.features import Draft, Encoder, Recipe
 from maxent.features.encoder import InputNamer
 from maxent.runtime.blocks import Blocks
+from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
 

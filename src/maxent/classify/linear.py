@@ -1,7 +1,6 @@
 """A classifier's weights, and the probabilities that they give to a matrix of inputs."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from maxent.designs.survey import check_matrix
 from maxent.kernels.cells import softmax
 from maxent.kernels.sparse_rows import gather
 from maxent.runtime.blocks import even_slices
+from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import parallel_map
 
 Link = Literal["softmax", "ovr", "independent"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -19,6 +18,7 @@ from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs
 from maxent.designs.survey import Survey, column_ranges, column_variances, survey
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks, LocalBlocks
+from maxent.runtime.cached import cached_property
 from maxent.runtime.memory import require_memory
 from maxent.settings import Settings
 from maxent.solvers.plan import SCALING

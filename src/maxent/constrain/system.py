@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from maxent.designs.sample import SampleDesign, SamplePiece, row_blocks
 from maxent.designs.strided import StridedMatrix
 from maxent.errors import RowError
 from maxent.kernels.cells import EXCLUDED
+from maxent.runtime.cached import cached_property
 
 
 class Mean(NamedTuple):

@@ -6,7 +6,7 @@ Every sum over the data that a solver needs is written here, once, in terms of i
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from maxent.core.linalg import Operator, factorise
 from maxent.kernels.cells import EXCLUDED, centre, scale, softmax
 from maxent.kernels.lanes import aligned_zeros
 from maxent.runtime.blocks import Blocks, add
+from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint
 
 PIECE_CELLS = 1 << 15

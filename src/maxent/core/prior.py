@@ -1,12 +1,12 @@
 """The prior: Σ_j (w_j - mean_j)² / (2 variance_j) + l1 Σ_j |w_j|, within optional bounds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from maxent.arrays import Floats
+from maxent.runtime.cached import cached_property
 
 
 @dataclass(frozen=True)

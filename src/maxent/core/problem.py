@@ -8,7 +8,6 @@ The design holds c, q and f. The gradient of the first two terms is `expected - 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from maxent.arrays import Array, Floats
 from maxent.core.design import Design
 from maxent.core.linalg import Operator, conjugate_gradients, factorise
 from maxent.core.prior import Prior
+from maxent.runtime.cached import cached_property
 
 _CHEAP_HESSIAN = 2e7
 

@@ -7,13 +7,13 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from maxent.errors import FileError
+from maxent.runtime.cached import cached_property
 
 FileName: TypeAlias = str | PathLike[str]
 

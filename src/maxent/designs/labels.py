@@ -1,7 +1,6 @@
 """A classifier's design: each row is a context, and the classes are its candidates."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -15,6 +14,7 @@ from maxent.designs.pairs import AllPairs, Pairs
 from maxent.designs.whitening import InputBasis
 from maxent.kernels.lanes import aligned_zeros
 from maxent.runtime.blocks import Blocks, LocalBlocks
+from maxent.runtime.cached import cached_property
 
 _KEPT_CELLS = 1 << 24
 

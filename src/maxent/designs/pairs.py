@@ -4,7 +4,6 @@ The weight vector lists the pairs input by input, and then the intercepts.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.core.design import Layout
 from maxent.kernels.lanes import LANES, aligned_zeros
 from maxent.kernels.sparse_rows import NOWHERE, SparseRows, put_common_first
+from maxent.runtime.cached import cached_property
 
 
 def padded_width(n_classes: int) -> int:

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.errors import RowError
 from maxent.features.named import number_names
+from maxent.runtime.cached import cached_property
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."})
 """What stands for a missing number in a cell of text, in any letter case."""

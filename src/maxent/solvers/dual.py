@@ -9,7 +9,6 @@ within a pass the intercepts act as weights on a constant input, and between pas
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -25,6 +24,7 @@ from maxent.kernels.cells import scale
 from maxent.kernels.lanes import LANES, aligned_zeros
 from maxent.kernels.sparse_rows import gather
 from maxent.runtime.blocks import Blocks, LocalBlocks, even_slices
+from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint, parallel_map
 from maxent.solvers.base import Start
 from maxent.solvers.dual_kernels import FLOOR, PADDING, State, measure, square_norms, sweep

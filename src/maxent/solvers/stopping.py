@@ -9,7 +9,6 @@ Constraints have no use for a relative objective: each must hold to `tol` times 
 """
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from maxent.arrays import Array, Floats
 from maxent.core.duality import MOST_INTERCEPTS, lower_bound, unbalanced_bound
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Status
+from maxent.runtime.cached import cached_property
 from maxent.solvers.base import Iterate
 
 _NONE = np.zeros(0, np.intp)
