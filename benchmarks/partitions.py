@@ -20,7 +20,7 @@ import scipy.sparse
 
 from benchmarks.timing import against, duration, header, row, timed
 from maxent.batch import Batch
-from maxent.classify.task import Schema, Task
+from maxent.classify.regression import Regression, Schema
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.dask import cluster, frames
 from maxent.runtime.threads import serial_blas, threads
@@ -77,7 +77,7 @@ def problem_on(client, n_parts, variance=0.01):
         blocks = LocalBlocks([Batch(*in_memory(n_parts), np.ones(n_parts * PART_ROWS))])
     else:
         blocks = frames.load(client, *in_partitions(n_parts), None, None).map(as_batch)
-    return Task(blocks, Schema(N_CLASSES), Settings()).problem(variance)
+    return Regression(blocks, Schema(N_CLASSES), Settings()).problem(variance)
 
 
 def passes(n_parts=24, runs=5):

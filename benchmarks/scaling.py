@@ -17,7 +17,7 @@ from benchmarks.timing import against, duration, header, median_seconds, row, ti
 from benchmarks.workloads import events
 from maxent import FitWarning, MaxEntClassifier
 from maxent.batch import Batch
-from maxent.classify.task import Schema, Task
+from maxent.classify.regression import Regression, Schema
 from maxent.runtime.blocks import LocalBlocks
 from maxent.settings import Settings
 
@@ -79,7 +79,7 @@ def nltk(corpus, iterations):
 def bandwidth():
     """One pass over all pairs, which reads a row of weights and updates a row of sums for each entry."""
     X, y = events(corpora.conll2000)
-    design = Task(LocalBlocks([Batch(X, y, np.ones(len(y)))]), Schema(y.max() + 1), Settings()).design
+    design = Regression(LocalBlocks([Batch(X, y, np.ones(len(y)))]), Schema(y.max() + 1), Settings()).design
     seconds, _ = median_seconds(partial(design.moments, np.zeros(design.size)), runs=9)
     touched = X.nnz * (12 + 3 * 8 * design.layout.width)
     source, target = np.ones((2, 50_000_000))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy.linalg
 
-from maxent.arrays import Floats
+from maxent.arrays import Array, Floats
 from maxent.core.report import Report
+from maxent.solvers import Fit
 from maxent.wording import counted, paragraph, text_table
 
 MOST_STANDARD_ERRORS = 2_000
@@ -97,3 +99,32 @@ class Summary:
         if not np.isfinite(summary.weights).all():
             raise ValueError("a weight is not finite")
         return summary
+
+
+def uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
+    """The standard errors, why any is missing, and the number of parameters."""
+    (point, report), size = fit, len(reference)
+    low, high = point.problem.prior.bounds or (np.full(size, -np.inf), np.full(size, np.inf))
+    errors, at_bound = np.full(size, np.nan), (point.weights <= low) | (point.weights >= high)
+    notes = np.select([reference, low == high, at_bound], ["reference", "fixed", "at its bound"], "").astype(
+        object
+    )
+    inside = np.flatnonzero(~(reference | at_bound))
+    rank = len(inside)
+    if report.status == "unbounded":  # the Hessian describes no optimum
+        notes[[point.problem.name_feature(weight) in report.diverging for weight in range(size)]] = "diverges"
+    elif rank and size <= MOST_STANDARD_ERRORS:
+        squares, rank = variances(point.hessian[np.ix_(inside, inside)])
+        errors[inside] = np.sqrt(squares)
+        notes[inside[np.isnan(squares)]] = "not identified"
+    return errors, notes.tolist(), rank + int((at_bound & (low < high)).sum())
+
+
+def variances(hessian: Floats) -> tuple[Floats, int]:
+    """The diagonal of the inverse, and the rank. A weight that the data do not determine gets NaN."""
+    diagonal = hessian.diagonal()
+    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    values, vectors = scipy.linalg.eigh(hessian * scale * scale[:, None])
+    solid, shares = values > 1e-12 * values.max(initial=0.0), vectors**2
+    undetermined = shares[:, ~solid].sum(axis=1) > 1e-8
+    return np.where(undetermined, np.nan, shares[:, solid] @ (1 / values[solid]) * scale**2), int(solid.sum())

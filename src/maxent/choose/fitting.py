@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix
@@ -79,13 +78,3 @@ def _without_shared_part(features: Matrix, ends: Array) -> Matrix:
     if not holders.data.any():
         return features
     return scipy.sparse.csr_array(features - members.T @ features[ends[:-1]].multiply(holders))
-
-
-def variances(hessian: Floats) -> tuple[Floats, int]:
-    """The diagonal of the inverse, and the rank. A weight that the data do not determine gets NaN."""
-    diagonal = hessian.diagonal()
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    values, vectors = scipy.linalg.eigh(hessian * scale * scale[:, None])
-    solid, shares = values > 1e-12 * values.max(initial=0.0), vectors**2
-    undetermined = shares[:, ~solid].sum(axis=1) > 1e-8
-    return np.where(undetermined, np.nan, shares[:, solid] @ (1 / values[solid]) * scale**2), int(solid.sum())

@@ -10,8 +10,8 @@ import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
-from maxent.choose.estimates import MOST_STANDARD_ERRORS, Summary
-from maxent.choose.fitting import fit_choices, variances
+from maxent.choose.estimates import MOST_STANDARD_ERRORS, Summary, uncertainty
+from maxent.choose.fitting import fit_choices
 from maxent.choose.priors import prior_of
 from maxent.choose.sets import ChoiceSets, one_for_each_row
 from maxent.core.prior import Prior
@@ -27,7 +27,6 @@ from maxent.features.roles import role_in
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
-from maxent.solvers import Fit
 from maxent.wording import counted, quoted
 
 _SAVED = ("prior_variance", "prior_mean", "bounds", "penalties", "solver", "tol", "max_iter", "roles")
@@ -106,7 +105,7 @@ class ChoiceModel:
             fit = fit_choices(
                 matrix, sets, counts, sets.checked_offsets(offsets), prior, settings, name_input
             )
-            errors, notes, n_parameters = _uncertainty(fit, reference)
+            errors, notes, n_parameters = uncertainty(fit, reference)
         weights = self._sign * fit.point.weights + 0.0
         summary = Summary(
             names,
@@ -242,22 +241,3 @@ def _reference_levels(encoder: Encoder, prior: Prior) -> Array:
             reference[start] = True
         start += column.inputs
     return reference
-
-
-def _uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
-    """The standard errors, why any is missing, and the number of parameters."""
-    (point, report), size = fit, len(reference)
-    low, high = point.problem.prior.bounds or (np.full(size, -np.inf), np.full(size, np.inf))
-    errors, at_bound = np.full(size, np.nan), (point.weights <= low) | (point.weights >= high)
-    notes = np.select([reference, low == high, at_bound], ["reference", "fixed", "at its bound"], "").astype(
-        object
-    )
-    inside = np.flatnonzero(~(reference | at_bound))
-    rank = len(inside)
-    if report.status == "unbounded":  # the Hessian describes no optimum
-        notes[[point.problem.name_feature(weight) in report.diverging for weight in range(size)]] = "diverges"
-    elif rank and size <= MOST_STANDARD_ERRORS:
-        squares, rank = variances(point.hessian[np.ix_(inside, inside)])
-        errors[inside] = np.sqrt(squares)
-        notes[inside[np.isnan(squares)]] = "not identified"
-    return errors, notes.tolist(), rank + int((at_bound & (low < high)).sum())

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
-from maxent.classify.task import Schema
+from maxent.classify.regression import Schema
 from maxent.classify.tuning import N_FOLDS, Fold, fold_numbers
 from maxent.designs.survey import check_matrix
 from maxent.features import Draft, Encoder, Recipe

@@ -1,4 +1,4 @@
-"""Fit a classifier's weights to encoded examples: one multinomial model, or one two-class model a label."""
+"""Fit a classifier's weights to encoded batches: one multinomial model, or one two-class model a label."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import scipy.sparse
 
 from maxent.batch import Batch
 from maxent.classify.linear import Linear, Link
-from maxent.classify.task import Schema, Task
+from maxent.classify.regression import Regression, Schema
 from maxent.core.report import Report, Step, combine
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks
@@ -26,7 +26,7 @@ def link_of(settings: Settings) -> Link:
 
 
 def fit_linear(
-    examples: Blocks[Batch], schema: Schema, settings: Settings, link: Link, watch: Watcher | None = None
+    batches: Blocks[Batch], schema: Schema, settings: Settings, link: Link, watch: Watcher | None = None
 ) -> tuple[Linear, Report]:
     """The verified fit at `settings.prior_variance`, which is a number.
 
@@ -38,20 +38,20 @@ def fit_linear(
         watch(f"{step.solver} step {step.iteration}: objective {step.objective:.7g}, gap {step.distance:.0e}")
 
     def fit(part: int) -> tuple[Linear, Report | None]:
-        task = task_for(part, examples, schema, settings, link)
+        regression = regression_for(part, batches, schema, settings, link)
         if watch and link != "softmax":
             watch(f"label {part + 1} of {schema.n_classes}")
-        if not task.solvable:
-            return contribution(task.linear(None), link), None
+        if not regression.solvable:
+            return contribution(regression.linear(None), link), None
         point, report = solve(
-            task.problem(float(settings.prior_variance)),
+            regression.problem(float(settings.prior_variance)),
             settings.solver,
             tol=settings.tol,
             max_iter=settings.max_iter,
             seed=settings.seed,
             watch=show if watch and link == "softmax" else None,
         )
-        return contribution(task.linear(point.weights), link), report
+        return contribution(regression.linear(point.weights), link), report
 
     with serial_blas:
         linears, reports = zip(*parallel_map(fit, parts_of(schema, link)), strict=True)
@@ -65,21 +65,23 @@ def parts_of(schema: Schema, link: Link) -> range:
     return range(1 if link == "softmax" else schema.n_classes)
 
 
-def task_for(part: int, examples: Blocks[Batch], schema: Schema, settings: Settings, link: Link) -> Task:
+def regression_for(
+    part: int, batches: Blocks[Batch], schema: Schema, settings: Settings, link: Link
+) -> Regression:
     if link == "softmax":
-        return Task(examples, schema, settings)
+        return Regression(batches, schema, settings)
     name = schema.name_class(part)
     two_classes = replace(schema, n_classes=2, name_class=(f"not {name}", name).__getitem__)
-    task = Task(examples.map(_against_the_rest, part, light=True), two_classes, settings)
-    what = f"One model of {task.n_inputs:,} inputs for each of {schema.n_classes:,} labels"
+    regression = Regression(batches.map(_against_the_rest, part, light=True), two_classes, settings)
+    what = f"One model of {regression.n_inputs:,} inputs for each of {schema.n_classes:,} labels"
     if part == 0:
-        require_memory(16 * task.n_inputs * schema.n_classes, what, f"Raise {spelled('min_count')}.")
-    return task
+        require_memory(16 * regression.n_inputs * schema.n_classes, what, f"Raise {spelled('min_count')}.")
+    return regression
 
 
-def _against_the_rest(examples: Batch, label: int) -> Batch:
-    members = examples.targets == label if examples.targets.ndim == 1 else examples.targets[:, label]
-    return replace(examples, targets=members.astype(np.intp))
+def _against_the_rest(batch: Batch, label: int) -> Batch:
+    members = batch.targets == label if batch.targets.ndim == 1 else batch.targets[:, label]
+    return replace(batch, targets=members.astype(np.intp))
 
 
 def contribution(linear: Linear, link: Link) -> Linear:

@@ -9,10 +9,10 @@ import numpy as np
 
 from maxent.arrays import Array
 from maxent.batch import Batch
-from maxent.classify.fitting import Watcher, contribution, joined, parts_of, task_for
+from maxent.classify.fitting import Watcher, contribution, joined, parts_of, regression_for
 from maxent.classify.held_out import Loss, Scored, loss_of, scored
 from maxent.classify.linear import Linear, Link
-from maxent.classify.task import Schema, Task
+from maxent.classify.regression import Regression, Schema
 from maxent.runtime.blocks import Blocks
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
@@ -50,22 +50,22 @@ def fold_numbers(examples: Batch, seed: int) -> Array:
 
 
 def _approach(
-    task: Task, variance: float, previous: Iterate | None, link: Link
+    regression: Regression, variance: float, previous: Iterate | None, link: Link
 ) -> tuple[Linear, Iterate | None]:
-    if not task.solvable:
-        return contribution(task.linear(None), link), None
-    problem = task.problem(variance)
+    if not regression.solvable:
+        return contribution(regression.linear(None), link), None
+    problem = regression.problem(variance)
     tol = _ROUGH_TOL if plan(problem, "auto")[0] == "dual" else _SEARCH_TOL
-    iterate = approach(problem, previous, tol=tol, seed=task.settings.seed)
-    return contribution(task.linear(iterate.weights), link), iterate
+    iterate = approach(problem, previous, tol=tol, seed=regression.settings.seed)
+    return contribution(regression.linear(iterate.weights), link), iterate
 
 
 def score_once(fold: Fold, settings: Settings, link: Link, variance: float) -> Blocks[Scored]:
     """The held-out rows as scored by one fit, which holds only one label's problem at a time."""
 
     def fit(part: int) -> Linear:
-        task = task_for(part, fold.training, fold.schema, replace(settings, solver="auto"), link)
-        return _approach(task, variance, None, link)[0]
+        regression = regression_for(part, fold.training, fold.schema, replace(settings, solver="auto"), link)
+        return _approach(regression, variance, None, link)[0]
 
     return fold.held_out.map(scored, joined(parallel_map(fit, parts_of(fold.schema, link)), link, settings))
 
@@ -75,18 +75,18 @@ class _Path:
 
     def __init__(self, fold: Fold, settings: Settings, link: Link) -> None:
         self.held_out, self.settings, self.link = fold.held_out, replace(settings, solver="auto"), link
-        self.tasks = [
-            task_for(part, fold.training, fold.schema, self.settings, link)
+        self.regressions = [
+            regression_for(part, fold.training, fold.schema, self.settings, link)
             for part in parts_of(fold.schema, link)
         ]
-        self.latest: list[Iterate | None] = [None] * len(self.tasks)
+        self.latest: list[Iterate | None] = [None] * len(self.regressions)
 
     def _fit(self, part: int, variance: float) -> Linear:
-        linear, self.latest[part] = _approach(self.tasks[part], variance, self.latest[part], self.link)
+        linear, self.latest[part] = _approach(self.regressions[part], variance, self.latest[part], self.link)
         return linear
 
     def scored(self, variance: float) -> Blocks[Scored]:
-        fits = parallel_map(self._fit, range(len(self.tasks)), variance)
+        fits = parallel_map(self._fit, range(len(self.regressions)), variance)
         return self.held_out.map(scored, joined(fits, self.link, self.settings))
 
 
@@ -101,7 +101,7 @@ class Validation:
         self._scores: dict[float, Score] = {}
 
     def first_variance(self) -> float:
-        return _STEP * self.paths[0].tasks[0].natural_variance()
+        return _STEP * self.paths[0].regressions[0].natural_variance()
 
     def score(self, variance: float) -> Score:
         if variance not in self._scores:

@@ -35,7 +35,7 @@ class Problem:
     spread: Floats | None = None
     """When given, `observed` are constraints, and a fit must meet each to `tol` times its spread."""
     name_column: Callable[[int], str] = "column {}".format
-    """How messages name a column of `Piece.matrix`."""
+    """How messages name a column of `Design.pair`."""
     name_class: Callable[[int], str] | None = None
 
     @cached_property
@@ -53,9 +53,8 @@ class Problem:
         return safe_log(self.observed)
 
     def name_feature(self, feature: int) -> str:
-        layout = self.design.layout
-        column, position = layout.pair(feature)
-        name = "the intercept" if feature >= layout.size - layout.n_intercepts else self.name_column(column)
+        column, position = self.design.pair(feature)
+        name = "the intercept" if feature >= self.prior.size else self.name_column(column)
         return name if self.name_class is None else f"{name} (class {self.name_class(position)})"
 
     def origin(self) -> Floats:
@@ -65,7 +64,7 @@ class Problem:
     def guess(self) -> Floats:
         """The origin, but with the intercepts that are best there."""
         weights = self.origin()
-        if n_intercepts := self.design.layout.n_intercepts:
+        if n_intercepts := self.design.n_intercepts:
             intercepts = np.log(self.observed[-n_intercepts:])
             weights[-n_intercepts:] = intercepts - intercepts.mean()
         return weights
@@ -136,7 +135,7 @@ class Point:
             return whitener
         # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
         damped = self.diagonal + np.minimum(np.abs(self.gradient), 1e3 * self.diagonal)
-        damped = design.tempered(damped, prior.precision)
+        damped = design.diagonal_scales(damped, prior.precision)
         damped[prior.size :] += np.abs(self.gradient[prior.size :])  # no prior bounds an intercept's step
         inverse = 1 / np.where(damped > 1e-200, damped, np.inf)
         return lambda vector: vector * inverse

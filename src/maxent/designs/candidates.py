@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.design import PIECE_CELLS, Design, Layout, Piece, block_count
+from maxent.designs.cells import PIECE_CELLS, CellDesign, Layout, Piece, block_count
 from maxent.kernels.cells import EXCLUDED
 from maxent.kernels.jit import kernel
 from maxent.runtime.blocks import LocalBlocks
@@ -83,7 +83,9 @@ def _row_major(rows: Floats) -> Floats:
     return rows
 
 
-def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Floats | None = None) -> Design:
+def candidate_design(
+    features: Matrix, ends: Array, counts: Floats, offsets: Floats | None = None
+) -> CellDesign:
     """Context i weighs `counts[i]`, and has the candidates `features[ends[i] : ends[i + 1]]`: 1 or more."""
     n_cells, size = features.shape
     dense = isinstance(features, np.ndarray)
@@ -101,4 +103,4 @@ def candidate_design(features: Matrix, ends: Array, counts: Floats, offsets: Flo
         base = None if offsets is None else np.maximum(offsets[cells], EXCLUDED)
         rows = _row_major(features[cells]) if dense else features[cells]
         pieces.append(kind(rows, piece_ends, np.asarray(counts[first:last], np.float64), base))
-    return Design(Layout(size), LocalBlocks([pieces]).split(parts), work=work)
+    return CellDesign(Layout(size), LocalBlocks([pieces]).split(parts), work=work)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats
-from maxent.core.design import Piece
+from maxent.designs.cells import Piece
 
 
 class Columns(NamedTuple):

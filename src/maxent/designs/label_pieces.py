@@ -7,7 +7,7 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Sparse
 from maxent.batch import Batch
-from maxent.core.design import PIECE_CELLS, Piece
+from maxent.designs.cells import PIECE_CELLS, Piece
 from maxent.designs.pairs import Pairs
 from maxent.kernels.dense_rows import add_product
 from maxent.kernels.jit import kernel
@@ -22,12 +22,12 @@ def _even_ends(n_rows: int, width: int) -> Array:
 
 
 class LabelPiece(Piece):
-    """The rows `rows` of some examples. Each has `width` cells: one for each class, then padding."""
+    """The rows `rows` of a batch. Each has `width` cells: one for each class, then padding."""
 
-    def __init__(self, examples: Batch, rows: slice, layout: Pairs) -> None:
-        self.source, self.rows, self.layout, self.width = examples.rows, rows, layout, layout.width
-        self.labels = examples.targets[rows]
-        super().__init__(_even_ends(len(self.labels), layout.width), examples.weights[rows])
+    def __init__(self, batch: Batch, rows: slice, layout: Pairs) -> None:
+        self.source, self.rows, self.layout, self.width = batch.rows, rows, layout, layout.width
+        self.labels = batch.targets[rows]
+        super().__init__(_even_ends(len(self.labels), layout.width), batch.weights[rows])
 
     def observed_cells(self) -> Floats:
         cells = np.zeros(self.ends[-1])
@@ -112,8 +112,8 @@ class DensePiece(LabelPiece):
 
 
 class SparsePiece(LabelPiece):
-    def __init__(self, examples: Batch, rows: slice, layout: Pairs, entries: SparseRows) -> None:
-        super().__init__(examples, rows, layout)
+    def __init__(self, batch: Batch, rows: slice, layout: Pairs, entries: SparseRows) -> None:
+        super().__init__(batch, rows, layout)
         self.entries = entries.cut(rows)
 
     def scores(self, table: Floats) -> Floats:
@@ -125,15 +125,15 @@ class SparsePiece(LabelPiece):
         scatter(self.entries, table, self.width, cells, square)
 
 
-def cut_pieces(examples: Batch, layout: Pairs, at_least: int = 1) -> list[Piece]:
-    """Cut examples into equal pieces, as many as a multiple of `at_least`."""
-    n_rows, n_inputs = examples.rows.shape
-    dense = isinstance(examples.rows, np.ndarray)
+def cut_pieces(batch: Batch, layout: Pairs, at_least: int = 1) -> list[Piece]:
+    """Cut a batch into equal pieces, as many as a multiple of `at_least`."""
+    n_rows, n_inputs = batch.rows.shape
+    dense = isinstance(batch.rows, np.ndarray)
     most_rows = max(16, PIECE_CELLS // layout.width)
     if dense:
         most_rows = min(most_rows, max(128, 2 * PIECE_CELLS // max(n_inputs, 1)))
     cuts = even_slices(n_rows, -(-n_rows // (most_rows * at_least)) * at_least) if n_rows else []
     if dense:
-        return [DensePiece(examples, rows, layout) for rows in cuts]
-    entries = layout.rows(examples.rows)
-    return [SparsePiece(examples, rows, layout, entries) for rows in cuts]
+        return [DensePiece(batch, rows, layout) for rows in cuts]
+    entries = layout.rows(batch.rows)
+    return [SparsePiece(batch, rows, layout, entries) for rows in cuts]

@@ -1,14 +1,14 @@
 """A classifier's design: each row is a context, and the classes are its candidates."""
 
-from collections.abc import Iterable
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
-from maxent.core.design import Design, Fitted, Piece, block_count
 from maxent.core.linalg import Operator, factorise
+from maxent.designs.balance import class_moments, matching_tilts, tilted_sums
+from maxent.designs.cells import CellDesign, Fitted, Piece, block_count
 from maxent.designs.label_pieces import LabelPiece, cut_pieces, upper_triangle
 from maxent.designs.pairs import AllPairs, Pairs
 from maxent.designs.whitening import InputBasis
@@ -16,16 +16,17 @@ from maxent.kernels.lanes import aligned_zeros
 from maxent.runtime.blocks import Blocks, LocalBlocks
 from maxent.runtime.cached import cached_property
 
-_KEPT_CELLS = 1 << 24
+_KEPT_CELLS, _DUAL_CELLS = 1 << 24, 1 << 26
 
 
-class LabelDesign(Design):
+class LabelDesign(CellDesign):
     layout: Pairs
+    labelled = True
     _basis: InputBasis | None = None
 
     def __init__(
         self,
-        examples: Blocks[Batch],
+        batches: Blocks[Batch],
         layout: Pairs,
         *,
         n_rows: int,
@@ -34,18 +35,30 @@ class LabelDesign(Design):
         signed: Array,
     ) -> None:
         """`holders` counts the rows that store each input. `signed` marks inputs that may be negative."""
-        self.examples, self.n_rows, self.dense, self.signed = examples, n_rows, dense, signed
+        self.batches, self.n_rows, self.dense, self.signed = batches, n_rows, dense, signed
         self.holders, self.n_entries = holders, int(holders.sum())
         self.n_cells = n_rows * layout.width
         work = int(np.sum(holders * layout.lengths)) + n_rows * layout.n_classes
         parts = block_count(work // (4 if dense else 1) + 8 * self.n_cells + 40 * n_rows, layout.table_size)
-        in_memory = isinstance(examples, LocalBlocks)
-        blocks = examples.map(cut_pieces, layout, parts if in_memory else 1).split(parts)
+        in_memory = isinstance(batches, LocalBlocks)
+        blocks = batches.map(cut_pieces, layout, parts if in_memory else 1).split(parts)
         may_keep = in_memory and self.n_cells <= max(_KEPT_CELLS, 2 * self.n_entries)
         super().__init__(layout, blocks, work=work, may_keep=may_keep)
+        has_room = self.n_cells <= max(_DUAL_CELLS, 4 * (self.n_entries + self.size))
+        self.suits = "rows" if has_room and not (dense or self.whitenable) else "gradient"
 
     def observed(self) -> Floats:
         return self.layout.collect(self.blocks.sum(_observed, self.layout.table_size))
+
+    def balanced(self, fitted: Blocks[Any], totals: Floats) -> tuple[Floats, float] | None:
+        tilts = matching_tilts(fitted, totals) if len(totals) else []
+        if tilts is None:
+            return None
+        table, entropy = fitted.sum(tilted_sums, tilts, self.layout.table_size)
+        return self.layout.collect(table), entropy
+
+    def first_negative(self) -> tuple[int, int, float] | None:
+        return super().first_negative() if self.signed.any() else None
 
     def hessian(self, fitted: Blocks[Fitted]) -> Floats:
         # The block for classes k != l is -Σ c p_k p_l x xᵀ. A class's blocks sum to zero, which gives the
@@ -98,7 +111,7 @@ class LabelDesign(Design):
         absent = layout.per_pair((classes > 1) & (classes < pairs) & ~self.signed)
         return np.flatnonzero((exclusive & seen) | (absent & ~seen))
 
-    def tempered(self, diagonal: Floats, precision: Floats) -> Floats:
+    def diagonal_scales(self, diagonal: Floats, precision: Floats) -> Floats:
         """The geometric mean of a weight's whole curvature and its curvature in one row.
 
         That undoes an input's units fully, but its frequency only by half. Common inputs occur together,
@@ -135,15 +148,3 @@ def _observed(pieces: list[Piece], table_size: int) -> Floats:
     for piece in cast("list[LabelPiece]", pieces):
         piece.add_totals(piece.observed_cells(), totals)
     return totals
-
-
-def class_moments(distributions: Iterable[tuple[Piece, Floats]], n_classes: int) -> tuple[Floats, Floats]:
-    """Σ_i c_i p_i and Σ_i c_i (diag p_i - p_i p_iᵀ): the intercepts' expected counts and Hessian."""
-    totals, products = np.zeros(n_classes), np.zeros((n_classes, n_classes))
-    for piece, cells in distributions:
-        p = cells.reshape(len(piece.counts), -1)[:, :n_classes]
-        totals += piece.counts @ p
-        weighted = p if piece.unweighted else p * np.sqrt(piece.counts)[:, None]
-        products += weighted.T @ weighted
-    np.fill_diagonal(products, 0.0)
-    return totals, np.diag(products.sum(axis=1)) - products

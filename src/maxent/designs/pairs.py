@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
-from maxent.core.design import Layout
+from maxent.designs.cells import Layout
 from maxent.kernels.lanes import LANES, aligned_zeros
 from maxent.kernels.sparse_rows import NOWHERE, SparseRows, put_common_first
 from maxent.runtime.cached import cached_property

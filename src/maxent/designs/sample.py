@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Sparse
-from maxent.core.design import PIECE_CELLS, Design, Layout, Piece, block_count
+from maxent.designs.cells import PIECE_CELLS, CellDesign, Layout, Piece, block_count
 from maxent.designs.strided import StridedMatrix
 from maxent.kernels.cells import EXCLUDED
 from maxent.kernels.jit import kernel
@@ -127,7 +127,7 @@ def _add_cell_products(cells: Array, start: int, roots: Floats, rooted: Floats, 
                 row[cells[other, start + i]] += roots[i] * roots[i]
 
 
-class SampleDesign(Design):
+class SampleDesign(CellDesign):
     def __init__(self, piece: SamplePiece) -> None:
         blocks: LocalBlocks[list[Piece]] = LocalBlocks([[piece]])
         super().__init__(Layout(len(piece.factors)), blocks, work=piece.numbers.n_rows * piece.width)

@@ -73,10 +73,10 @@ class _BlockSummary(NamedTuple):
     dense: bool
 
 
-def _summarise(examples: Batch, n_classes: int) -> tuple[Batch, _BlockSummary]:
-    if not examples.weights.all():
-        examples = examples.take(np.flatnonzero(examples.weights))
-    matrix = examples.rows
+def _summarise(batch: Batch, n_classes: int) -> tuple[Batch, _BlockSummary]:
+    if not batch.weights.all():
+        batch = batch.take(np.flatnonzero(batch.weights))
+    matrix = batch.rows
     n_rows, n_inputs = matrix.shape
     if dense := isinstance(matrix, np.ndarray):
         holders, negative = np.full(n_inputs, n_rows), False
@@ -86,12 +86,12 @@ def _summarise(examples: Batch, n_classes: int) -> tuple[Batch, _BlockSummary]:
         if repeated:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-            return _summarise(replace(examples, rows=matrix), n_classes)
-    totals = np.bincount(examples.targets, examples.weights, n_classes)
-    return examples, _BlockSummary(n_rows, totals, holders, negative, dense)
+            return _summarise(replace(batch, rows=matrix), n_classes)
+    totals = np.bincount(batch.targets, batch.weights, n_classes)
+    return batch, _BlockSummary(n_rows, totals, holders, negative, dense)
 
 
-def _examples(pair: tuple[Batch, _BlockSummary]) -> Batch:
+def _batch(pair: tuple[Batch, _BlockSummary]) -> Batch:
     return pair[0]
 
 
@@ -110,7 +110,7 @@ def _sums(pair: tuple[Batch, _BlockSummary]) -> tuple[int, Floats, Array, int, i
 class Survey:
     """Batches with no rows of weight 0 and no repeated entries, and what is known of them."""
 
-    examples: Blocks[Batch]
+    batches: Blocks[Batch]
     n_rows: int
     class_totals: Floats
     holders: Array
@@ -120,13 +120,11 @@ class Survey:
     dense: bool
 
 
-def survey(examples: Blocks[Batch], n_classes: int) -> Survey:
-    """Summarise examples whose matrices have passed `check_matrix`."""
-    summarised = examples.map(_summarise, n_classes)
+def survey(batches: Blocks[Batch], n_classes: int) -> Survey:
+    """Summarise batches whose matrices have passed `check_matrix`."""
+    summarised = batches.map(_summarise, n_classes)
     n_rows, totals, holders, negatives, dense = summarised.sum(_sums)
-    return Survey(
-        summarised.map(_examples, light=True), n_rows, totals, holders, bool(negatives), bool(dense)
-    )
+    return Survey(summarised.map(_batch, light=True), n_rows, totals, holders, bool(negatives), bool(dense))
 
 
 @kernel
@@ -143,8 +141,8 @@ def dense_columns(matrix: Matrix, inputs: Array) -> Floats:
     return np.asarray(columns if isinstance(columns, np.ndarray) else columns.toarray())
 
 
-def _ranges(examples: Batch, inputs: Array) -> tuple[Floats, Floats]:
-    columns = dense_columns(examples.rows, inputs)
+def _ranges(batch: Batch, inputs: Array) -> tuple[Floats, Floats]:
+    columns = dense_columns(batch.rows, inputs)
     if not columns.flags.c_contiguous:
         return columns.min(axis=0, initial=np.inf), columns.max(axis=0, initial=-np.inf)
     low, high = np.full(len(inputs), np.inf), np.full(len(inputs), -np.inf)
@@ -152,15 +150,15 @@ def _ranges(examples: Batch, inputs: Array) -> tuple[Floats, Floats]:
     return low, high
 
 
-def column_ranges(examples: Blocks[Batch], inputs: Array) -> tuple[Floats, Floats]:
+def column_ranges(batches: Blocks[Batch], inputs: Array) -> tuple[Floats, Floats]:
     """The least and greatest value of some inputs."""
-    lows, highs = zip(*examples.gather(_ranges, inputs), strict=True)
+    lows, highs = zip(*batches.gather(_ranges, inputs), strict=True)
     return np.minimum.reduce(lows), np.maximum.reduce(highs)
 
 
-def _moments(examples: Batch, inputs: Array, origin: Floats | None) -> tuple[float, Floats, Floats]:
-    columns = examples.rows[:, inputs] if origin is None else dense_columns(examples.rows, inputs) - origin
-    return examples.weights.sum(), examples.weights @ columns, examples.weights @ (columns * columns)
+def _moments(batch: Batch, inputs: Array, origin: Floats | None) -> tuple[float, Floats, Floats]:
+    columns = batch.rows[:, inputs] if origin is None else dense_columns(batch.rows, inputs) - origin
+    return batch.weights.sum(), batch.weights @ columns, batch.weights @ (columns * columns)
 
 
 def column_variances(found: Survey, inputs: Array) -> Floats:
@@ -168,7 +166,7 @@ def column_variances(found: Survey, inputs: Array) -> Floats:
     variances, full = np.zeros(len(inputs)), found.holders[inputs] == found.n_rows
     for part in (full, ~full):
         if part.any():
-            origin = np.mean(column_ranges(found.examples, inputs[part]), axis=0) if part is full else None
-            total, sums, squares = found.examples.sum(_moments, inputs[part], origin)
+            origin = np.mean(column_ranges(found.batches, inputs[part]), axis=0) if part is full else None
+            total, sums, squares = found.batches.sum(_moments, inputs[part], origin)
             variances[part] = np.maximum(squares / total - (sums / total) ** 2, 0.0)
     return variances

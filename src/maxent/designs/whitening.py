@@ -10,8 +10,8 @@ import numpy as np
 import scipy.linalg
 
 from maxent.arrays import Floats
-from maxent.core.design import Piece
 from maxent.core.linalg import Operator
+from maxent.designs.cells import Piece
 from maxent.designs.label_pieces import LabelPiece
 from maxent.runtime.blocks import Blocks
 

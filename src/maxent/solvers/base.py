@@ -6,7 +6,6 @@ from typing import Any, Protocol, TypeAlias
 
 from maxent.arrays import Floats
 from maxent.core.problem import Point, Problem
-from maxent.runtime.blocks import Blocks
 
 
 class Estimate(Protocol):
@@ -20,8 +19,8 @@ class Estimate(Protocol):
     @property
     def weights(self) -> Floats: ...
 
-    def distributions(self) -> Blocks[Any]:
-        """Row distributions from which to prove a lower bound."""
+    def distributions(self) -> Any:
+        """Row distributions from which to prove a lower bound, for `Design.balanced`."""
 
 
 Iterate: TypeAlias = Point | Estimate

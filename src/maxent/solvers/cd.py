@@ -10,8 +10,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.core.design import Fitted, Piece
 from maxent.core.problem import Point, Problem
+from maxent.designs.cells import CellDesign, Fitted, Layout, Piece
 from maxent.designs.columns import Columns, by_class, columns_of
 from maxent.kernels.jit import kernel
 from maxent.runtime.blocks import LocalBlocks
@@ -38,14 +38,15 @@ class _WorkingSet(NamedTuple):
 
 
 def cd(problem: Problem, start: Start) -> Iterator[Point]:
-    blocks = cast("LocalBlocks[list[Piece]]", problem.design.blocks)
+    design = cast(CellDesign, problem.design)
+    blocks = cast("LocalBlocks[list[Piece]]", design.blocks)
     columns = columns_of([piece for block in blocks.items for piece in block])
     random = np.random.default_rng(start.seed)
     point: Point | None = start.point(problem)
     while point is not None:
         yield point
         chosen = _choose(point)
-        working = _working_set(point, chosen)
+        working = _working_set(point, chosen, design.layout)
         fitted = cast("LocalBlocks[Fitted]", point.fitted)
         p = by_class([p for block in fitted.items for _, p in block], columns)
         _minimise_model(columns, working, p, random)
@@ -67,7 +68,7 @@ def _choose(point: Point) -> Array:
     return np.union1d(used, waiting)
 
 
-def _working_set(point: Point, chosen: Array) -> _WorkingSet:
+def _working_set(point: Point, chosen: Array, layout: Layout) -> _WorkingSet:
     prior = point.problem.prior
     penalised = chosen[: np.searchsorted(chosen, prior.size)]
 
@@ -77,7 +78,7 @@ def _working_set(point: Point, chosen: Array) -> _WorkingSet:
         return result
 
     low, high = prior.bounds or (-np.inf, np.inf)
-    inputs, classes = (part[chosen].astype(np.uint32) for part in point.problem.design.layout.pairs)
+    inputs, classes = (part[chosen].astype(np.uint32) for part in layout.pairs)
     terms = term(prior.precision, 0.0), term(prior.l1, 0.0), term(low, -np.inf), term(high, np.inf)
     weights = point.weights[chosen]
     return _WorkingSet(

@@ -16,8 +16,8 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
-from maxent.core.design import Piece
 from maxent.core.problem import Problem
+from maxent.designs.cells import Piece
 from maxent.designs.labels import LabelDesign
 from maxent.designs.pairs import ObservedPairs, Pairs
 from maxent.kernels.cells import scale
@@ -51,28 +51,28 @@ def dual(problem: Problem, start: Start) -> Iterator["DualIterate"]:
 class _Ascent:
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(LabelDesign, problem.design)
-        examples = _joined(cast("LocalBlocks[Batch]", design.examples))
+        batch = _joined(cast("LocalBlocks[Batch]", design.batches))
         self.layout = layout = _updatable(design.layout)
-        self.class_totals = np.bincount(examples.targets, examples.weights, layout.n_classes)
-        rows, variance, self.unit = layout.rows(examples.rows), problem.prior.variance, None
+        self.class_totals = np.bincount(batch.targets, batch.weights, layout.n_classes)
+        rows, variance, self.unit = layout.rows(batch.rows), problem.prior.variance, None
         if isinstance(variance, np.ndarray):  # scale the inputs, so that every variance is 1
             self.unit, scales = np.sqrt(variance), np.ones(layout.n_inputs)
             scales[layout.pairs[0][: layout.n_pairs]] = self.unit
-            rows, variance = layout.rows(examples.rows @ scipy.sparse.diags_array(scales)), 1.0
+            rows, variance = layout.rows(batch.rows @ scipy.sparse.diags_array(scales)), 1.0
         n_rows, span = design.n_rows, max(layout.width, LANES)
         norms = np.empty(n_rows)
         square_norms(rows, norms)
-        self.typical_a = variance * float(examples.weights @ norms) / float(examples.weights.sum())
+        self.typical_a = variance * float(batch.weights @ norms) / float(batch.weights.sum())
         # float32 resolves a probability to 1e-7, and so a score to 1e-7 a.
-        roomy = start.tol >= 1e-6 and variance * float((examples.weights * norms).max()) < 1e9 * start.tol
+        roomy = start.tol >= 1e-6 and variance * float((batch.weights * norms).max()) < 1e9 * start.tol
         self.dtype = dtype = np.float32 if roomy and self.typical_a > 1e-10 else np.float64
         if isinstance(layout, ObservedPairs):
             norms = _norms_by_class(layout, rows, span, dtype)
-        labels = examples.targets.astype(np.uint32)
+        labels = batch.targets.astype(np.uint32)
         p = aligned_zeros(n_rows * span, dtype)
         table = aligned_zeros(layout.table_size, dtype)
         stiffness, imbalance = np.zeros((2, span), dtype)
-        counts = np.ascontiguousarray(examples.weights)
+        counts = np.ascontiguousarray(batch.weights)
         self.state = State(
             rows, labels, counts, norms.astype(dtype, copy=False), table, p, stiffness, imbalance,
             float(variance), layout.width, span,

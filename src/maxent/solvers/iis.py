@@ -9,13 +9,13 @@ One pass gathers each feature's mass by the value of f#, so that finding the roo
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.core.design import Fitted, Layout, Piece
 from maxent.core.problem import Point, Problem, safe_log
+from maxent.designs.cells import CellDesign, Fitted, Layout, Piece
 from maxent.designs.columns import Columns, by_class, columns_of
 from maxent.kernels.jit import kernel
 from maxent.runtime.blocks import Blocks
@@ -24,7 +24,7 @@ from maxent.solvers.gis import gis, scaling_step
 
 
 def iis(problem: Problem, start: Start) -> Iterator[Point]:
-    design = problem.design
+    design = cast(CellDesign, problem.design)
     least, most = design.feature_total_range()
     if most - least <= 1e-14 * most:  # with f# constant, the equation is that of GIS
         yield from gis(problem, start)

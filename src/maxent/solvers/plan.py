@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent.core.problem import Problem
-from maxent.designs.labels import LabelDesign
 from maxent.options import spelled
-from maxent.runtime.blocks import LocalBlocks
 from maxent.solvers import bfgs, cd, dual, gis, iis, lbfgs, newton
 from maxent.solvers.base import Solver
 
@@ -30,7 +28,6 @@ SOLVERS = {
 SCALING = ("iis", "gis")
 
 _TINY_WORK, _TINY_HESSIAN = 30_000, 3e6
-_DUAL_CELLS = 1 << 26
 
 
 def plan(problem: Problem, solver: str) -> list[str]:
@@ -42,10 +39,9 @@ def plan(problem: Problem, solver: str) -> list[str]:
     design = problem.design
     if problem.prior.sparse:
         return plan(problem, "cd")
-    if not isinstance(design, LabelDesign) or is_tiny(problem):
+    if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
-    has_room = design.n_cells <= max(_DUAL_CELLS, 4 * (design.n_entries + design.size))
-    if has_room and not (design.dense or design.whitenable or _obstacle(problem, "dual")):
+    if design.suits == "rows" and not _obstacle(problem, "dual"):
         return ["dual", "newton"]
     return ["lbfgs", "newton"]
 
@@ -53,7 +49,7 @@ def plan(problem: Problem, solver: str) -> list[str]:
 def is_tiny(problem: Problem) -> bool:
     """Whether running Newton's method to full precision is nearly free."""
     design = problem.design
-    if not isinstance(design, LabelDesign):
+    if design.suits == "hessian":
         return problem.small or design.work <= _TINY_WORK
     return design.hessian_cost() <= _TINY_HESSIAN or design.work <= _TINY_WORK
 
@@ -62,11 +58,13 @@ def _obstacle(problem: Problem, solver: str) -> str | None:
     design, prior = problem.design, problem.prior
     if prior.sparse and solver != "cd":
         return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
-    if solver in ("cd", "dual") and not isinstance(design.blocks, LocalBlocks):
-        remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
+    remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
+    if solver in ("cd", "dual") and not design.in_memory:
         return f"needs all the rows in memory, and these are in partitions. {remedy}"
+    if solver in ("cd", "iis") and not design.lists_cells:
+        return f"needs every candidate listed, and this model does not list them. {remedy}"
     if solver == "dual":
-        if not isinstance(design, LabelDesign):
+        if not design.labelled:
             return f"fits only classifiers on rows of inputs. Use {spelled('solver', 'auto')}."
         if not prior.gaussian:
             return f"needs a finite prior variance. Set one, or use {spelled('solver', 'auto')}."
@@ -80,8 +78,7 @@ def _obstacle(problem: Problem, solver: str) -> str | None:
 
 def _scaling_obstacle(problem: Problem) -> str | None:
     design, prior = problem.design, problem.prior
-    labelled = isinstance(design, LabelDesign)
-    if (not labelled or design.signed.any()) and (negative := design.first_negative()):  # type: ignore[attr-defined]
+    if negative := design.first_negative():
         row, column, value = negative
         name = problem.name_column(column)
         remedy = f"Use {spelled('solver', 'auto')}."
@@ -95,7 +92,7 @@ def _scaling_obstacle(problem: Problem) -> str | None:
     if len(unseen):
         unseen = unseen[problem.evaluate(problem.origin()).expected[unseen] > 0]
     if len(unseen):
-        remedy = spelled("pairs", "observed") if labelled else spelled("solver", "auto")
+        remedy = spelled("pairs", "observed") if design.labelled else spelled("solver", "auto")
         name = problem.name_feature(int(unseen[0]))
         return (
             f"has no finite step for {name}, which is never observed. Use {remedy}, or set a prior variance."

@@ -38,7 +38,7 @@ class StoppingRule:
 
     def __init__(self, problem: Problem, tol: float) -> None:
         self.problem, self.tol = problem, tol
-        self.provable = problem.prior.proper and problem.design.layout.n_intercepts <= MOST_INTERCEPTS
+        self.provable = problem.prior.proper and problem.design.n_intercepts <= MOST_INTERCEPTS
         self._first = self._previous = math.inf
         self._threshold = math.inf
         self._reference: Verdict | None = None
@@ -152,7 +152,7 @@ class StoppingRule:
     def _settled(self, point: Point) -> bool:
         limit, squares = 100 * self.tol, np.square(point.residual)
         prior = self.problem.prior
-        if not self.problem.design.layout.n_intercepts and (squares <= limit * prior.precision).all():
+        if not self.problem.design.n_intercepts and (squares <= limit * prior.precision).all():
             return True  # the diagonal is at least the prior's precision
         over = np.flatnonzero(squares > limit * point.diagonal)
         return bool((squares[over] <= (1e-13 * self.problem.observed[over]) ** 2).all())  # mere rounding

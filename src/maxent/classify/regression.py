@@ -39,16 +39,16 @@ class Schema:
     name_class: Callable[[int], str] = str
 
 
-class Task:
-    """One multinomial problem on some examples, under any prior variance.
+class Regression:
+    """One multinomial logistic regression on some rows, under any prior.
 
     Empty inputs and classes are left out, inputs far from zero are centred, and very wide rows are rotated
     into a shorter basis. None of that changes the model.
     """
 
-    def __init__(self, examples: Blocks[Batch], schema: Schema, settings: Settings) -> None:
+    def __init__(self, batches: Blocks[Batch], schema: Schema, settings: Settings) -> None:
         self.schema, self.settings = schema, settings
-        self._found = survey(examples, schema.n_classes)
+        self._found = survey(batches, schema.n_classes)
         self.classes = np.flatnonzero(self._found.class_totals)
         self.n_inputs = len(self._found.holders)
         if self.solvable:
@@ -69,19 +69,19 @@ class Task:
         dense = not observed_pairs and (found.dense or n_values <= max(_SMALL_MATRIX, 3 * holders.sum()))
 
         signed = self._choose_centres(found)
-        examples = found.examples.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
+        batches = found.batches.map(_recast, self.classes, self.centred, self.centres, self.inputs, dense)
         self.rotation: Floats | None = None
-        if dense and len(holders) > 1.5 * found.n_rows and self._may_rotate(examples):
-            examples = self._rotated(cast("LocalBlocks[Batch]", examples))
+        if dense and len(holders) > 1.5 * found.n_rows and self._may_rotate(batches):
+            batches = self._rotated(cast("LocalBlocks[Batch]", batches))
             holders = holders[: found.n_rows]
         layout: Pairs = AllPairs(len(holders), n_classes, settings.fit_intercept)
         if observed_pairs:
-            pattern = found.examples.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
+            pattern = found.batches.sum(_seen_pairs, self.schema.n_classes)[self.classes].T.tocsr()
             layout = ObservedPairs(
                 pattern if self.inputs is None else pattern[self.inputs], settings.fit_intercept
             )
         self.design = LabelDesign(
-            examples,
+            batches,
             layout,
             n_rows=found.n_rows,
             holders=np.full(len(holders), found.n_rows) if dense else holders,
@@ -98,7 +98,7 @@ class Task:
     def _choose_centres(self, found: Survey) -> Array:
         """Centre the inputs that every row holds far from zero. Return which inputs may then be negative."""
         full = np.flatnonzero(found.holders == found.n_rows)
-        low, high = column_ranges(found.examples, full) if len(full) else np.zeros((2, 0))
+        low, high = column_ranges(found.batches, full) if len(full) else np.zeros((2, 0))
         far = np.abs(low + high) > 8 * (high - low)
         far &= (
             self.settings.fit_intercept and self.settings.solver not in SCALING
@@ -108,19 +108,16 @@ class Task:
         signed[full] = far | (low < 0)
         return signed
 
-    def _may_rotate(self, examples: Blocks[Batch]) -> bool:
+    def _may_rotate(self, batches: Blocks[Batch]) -> bool:
         settings = self.settings
-        gaussian = settings.prior_variance != np.inf and not settings.l1
+        gaussian = settings.prior_variance != np.inf and settings.l1 == 0
         return (
-            gaussian
-            and settings.solver == "auto"
-            and isinstance(examples, LocalBlocks)
-            and len(examples) == 1
+            gaussian and settings.solver == "auto" and isinstance(batches, LocalBlocks) and len(batches) == 1
         )
 
-    def _rotated(self, examples: LocalBlocks[Batch]) -> Blocks[Batch]:
+    def _rotated(self, batches: LocalBlocks[Batch]) -> Blocks[Batch]:
         """Under a Gaussian prior the weights lie in the span of the rows, so wide rows can be made short."""
-        [batch] = examples.items
+        [batch] = batches.items
         units = 1.0 if self._input_variances is None else np.sqrt(self._kept(self._input_variances))
         basis, triangle = scipy.linalg.qr(
             (batch.rows / units).T, mode="economic", overwrite_a=True, check_finite=False
@@ -149,8 +146,9 @@ class Task:
         )
         return 1 / total if total > 1e-90 else 1.0
 
-    def problem(self, variance: float) -> Problem:
-        layout, l1 = self.design.layout, float(self.settings.l1)
+    def problem(self, variance: float, l1: float | None = None) -> Problem:
+        """`l1` replaces that of the settings."""
+        layout, l1 = self.design.layout, float(self.settings.l1 if l1 is None else l1)
         prior = Prior(layout.n_pairs, float(variance), l1=l1)
         if self._input_variances is not None and self.rotation is None:
             units = layout.per_pair(self._kept(self._input_variances))
@@ -194,10 +192,10 @@ def _enlarged(coef: Matrix, inputs: Array, classes: Array, shape: tuple[int, int
 
 
 def _recast(
-    examples: Batch, classes: Array, centred: Array, centres: Floats, inputs: Array | None, dense: bool
+    batch: Batch, classes: Array, centred: Array, centres: Floats, inputs: Array | None, dense: bool
 ) -> Batch:
     """Renumber the classes, centre some inputs, keep some, and settle on dense or sparse storage."""
-    matrix, labels = examples.rows, examples.targets
+    matrix, labels = batch.rows, batch.targets
     if classes[-1] >= len(classes):
         labels = np.searchsorted(classes, labels)
     if len(centred):
@@ -214,16 +212,16 @@ def _recast(
         matrix = matrix.toarray() if dense else scipy.sparse.csr_array(matrix)
     elif dense and not matrix.flags.forc:
         matrix = np.ascontiguousarray(matrix)
-    return Batch(matrix, labels, examples.weights)
+    return Batch(matrix, labels, batch.weights)
 
 
-def _seen_pairs(examples: Batch, n_classes: int) -> Sparse:
+def _seen_pairs(batch: Batch, n_classes: int) -> Sparse:
     """Classes × inputs, with an entry wherever the class has a row that holds the input."""
-    n_rows = len(examples.targets)
+    n_rows = len(batch.targets)
     members = scipy.sparse.csc_array(
-        (np.ones(n_rows), examples.targets, np.arange(n_rows + 1)), (n_classes, n_rows)
+        (np.ones(n_rows), batch.targets, np.arange(n_rows + 1)), (n_classes, n_rows)
     )
-    matrix = scipy.sparse.csr_array(examples.rows)
+    matrix = scipy.sparse.csr_array(batch.rows)
     return members.tocsr() @ scipy.sparse.csr_array(
         (np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape
     )
