@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats
-from maxent.constrain.system import Extent, Margin, System, figure, piece_of, scale_factors
+from maxent.constrain.system import Extent, Margin, System, numeral, piece_of, scale_factors
 from maxent.errors import InfeasibleError
 from maxent.runtime.threads import checkpoint
 
@@ -27,7 +27,7 @@ def joined(phrases: Sequence[str], limit: int = 12) -> str:
 
 
 def _range(system: System, feature: int, low: float, high: float, digits: int = 12) -> str:
-    ends = [figure(end * system.units[feature], digits) for end in (low, high)]
+    ends = [numeral(end * system.units[feature], digits) for end in (low, high)]
     name = system.names[feature]
     return (
         f"{name} can only be {ends[0]}" if ends[0] == ends[1] else f"{name} must lie in [{', '.join(ends)}]"

@@ -11,7 +11,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.constrain.projection import project
 from maxent.constrain.report import ConstraintReport
-from maxent.constrain.system import Mean, System, checked_base, checked_target, figure
+from maxent.constrain.system import Mean, System, checked_base, checked_target, numeral
 from maxent.data.source import FileName
 from maxent.designs.strided import readable
 from maxent.errors import RowError
@@ -46,7 +46,7 @@ class Distribution:
         """A Matplotlib figure of the probabilities, which is saved if there is a `path`."""
         from maxent.constrain.plots import plot_distribution
 
-        return plot_distribution(self, path)
+        return plot_distribution(self.support, self.probabilities, self.entropy, self.report, path)
 
     def __str__(self) -> str:
         likeliest = np.sort(np.argsort(-self.probabilities, kind="stable")[:_POINTS_SHOWN])
@@ -55,7 +55,7 @@ class Distribution:
             rows.append((f"({rest:,} more)", f"{np.delete(self.probabilities, likeliest).sum():.8g}"))
         sums = f"Entropy {self.entropy:.8g} nats ({self.entropy / math.log(2):.8g} bits)."
         sums += "" if self.report.boundary else f" log Z = {self.log_partition:.8g}."
-        table = self.report.table(multiplier=[figure(weight, 8) for weight in self.weights.values()])
+        table = self.report.table(multiplier=[numeral(weight, 8) for weight in self.weights.values()])
         sections = [text_table("><", [("value", "probability"), *rows]), table if self.weights else ""]
         return "\n\n".join(filter(None, [*sections, f"{sums}\n{paragraph(self.report.message)}"]))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from maxent.arrays import Array
-from maxent.constrain.system import Margin, figure
+from maxent.constrain.system import Margin, numeral
 from maxent.errors import InfeasibleError, RowError
 from maxent.features.columns import Column, NumberColumn
 from maxent.features.named import number_names
@@ -102,6 +102,6 @@ def check_agreement(margins: Sequence[Totals]) -> None:
                 raise InfeasibleError(
                     f"The margins {one.name} and {other.name} disagree: "
                     f"{cell_name(shared, cell) or 'the whole'} "
-                    f"totals {figure(totals[0])} in the first and {figure(totals[1])} in the second.",
+                    f"totals {numeral(totals[0])} in the first and {numeral(totals[1])} in the second.",
                     [one.name, other.name],
                 )

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent.constrain.distribution import Distribution
+from maxent.arrays import Array, Floats
+from maxent.constrain.report import ConstraintReport
 from maxent.data.figures import BLUE, figure
 from maxent.data.source import FileName
 from maxent.wording import shown
@@ -12,10 +13,11 @@ from maxent.wording import shown
 _MOST_BARS = 60
 
 
-def plot_distribution(distribution: Distribution, path: FileName | None) -> Any:
+def plot_distribution(
+    points: Array, p: Floats, entropy: float, report: ConstraintReport, path: FileName | None
+) -> Any:
     """Numbers go on an axis. Other points get a bar each, or the likeliest do if there are many."""
-    points, p = distribution.support, distribution.probabilities
-    title = f"Maximum entropy: {distribution.entropy:.4g} nats"
+    title = f"Maximum entropy: {entropy:.4g} nats"
     with figure(7.5, 4.2, path) as drawn:
         axes = drawn.subplots()
         if points.ndim == 1 and points.dtype.kind in "iuf":
@@ -31,7 +33,7 @@ def plot_distribution(distribution: Distribution, path: FileName | None) -> Any:
             title += (
                 f" (the {len(kept)} likeliest of {len(points):,} points)" if len(kept) < len(points) else ""
             )
-        given = ", ".join(f"{name} = {target:.6g}" for name, target, _ in distribution.report.targets)
+        given = ", ".join(f"{name} = {target:.6g}" for name, target, _ in report.targets)
         axes.set(
             xlabel="value", ylabel="probability", title=f"{title}\n{shown(given or 'no constraints', 75)}"
         )

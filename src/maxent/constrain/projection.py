@@ -11,7 +11,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.constrain.conflicts import find_conflict, out_of_range
 from maxent.constrain.report import ConstraintReport, Target
-from maxent.constrain.system import Extent, System, figure, piece_of, scale_factors
+from maxent.constrain.system import Extent, System, numeral, piece_of, scale_factors
 from maxent.core.linalg import conjugate_gradients, factorise
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Report, Step
@@ -187,5 +187,5 @@ def _failure(system: System, report: Report | None = None, residual: Floats | No
     )
     return ValueError(
         f"After {report.n_iter:,} iterations of {report.solver}, {system.stated(worst)} is still missed by "
-        f"{figure(abs(residual[worst]), 2)} of its feature's spread. {remedy}"
+        f"{numeral(abs(residual[worst]), 2)} of its feature's spread. {remedy}"
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from maxent.constrain.conflicts import joined
-from maxent.constrain.system import figure
+from maxent.constrain.system import numeral
 from maxent.core.report import Report
 from maxent.wording import counted, paragraph, text_table
 
@@ -45,7 +45,7 @@ class ConstraintReport(Report):
 
     def table(self, **more: list[str]) -> str:
         """Each target beside what was achieved, and any `more` columns."""
-        rows = [(name, figure(target, 10), figure(achieved, 10)) for name, target, achieved in self.targets]
+        rows = [(name, numeral(target, 10), numeral(achieved, 10)) for name, target, achieved in self.targets]
         lines = [(*row, *others) for row, *others in zip(rows, *more.values(), strict=True)]
         return text_table("<>>" + ">" * len(more), [("constraint", "target", "achieved", *more), *lines])
 

@@ -11,7 +11,6 @@ from maxent.constrain.margins import Cell, Totals, category, check_agreement, cr
 from maxent.constrain.projection import project
 from maxent.constrain.report import ConstraintReport
 from maxent.constrain.system import Margin, Mean, System, checked_base, checked_target
-from maxent.designs.strided import readable
 from maxent.errors import RowError
 from maxent.features.columns import Column, NumberColumn, columns_of, find_column
 from maxent.features.forms import count_rows, is_table
@@ -98,7 +97,7 @@ class Sample:
 
     def numbers(self, key: object) -> Array:
         column = self[key]
-        return readable(column.values) if isinstance(column, NumberColumn) else column.complete_numbers()
+        return column.values if isinstance(column, NumberColumn) else column.complete_numbers()
 
     def weights(self, given: Any, what: str) -> Floats:
         return checked_base(self.numbers(given) if isinstance(given, str) else given, self.n_rows, what)

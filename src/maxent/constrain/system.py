@@ -10,14 +10,14 @@ from maxent.arrays import Array, Floats
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
 from maxent.designs.sample import SampleDesign, SamplePiece, row_blocks
-from maxent.designs.strided import StridedMatrix
+from maxent.designs.strided import StridedMatrix, readable
 from maxent.errors import RowError
 from maxent.kernels.cells import EXCLUDED
 from maxent.runtime.cached import cached_property
 
 
 class Mean(NamedTuple):
-    """Σ p · values = target. `values` have passed `readable`. Times `unit`, a mean is as the user gave it."""
+    """Σ p · values = target. Times `unit`, a mean is as the user gave it."""
 
     name: str
     values: Array
@@ -92,7 +92,9 @@ class System:
 
     def _numbers(self, origins: Floats, factors: Floats) -> StridedMatrix:
         n = len(self.means)
-        return StridedMatrix([mean.values for mean in self.means], len(self.base), origins[:n], factors[:n])
+        return StridedMatrix(
+            [readable(mean.values) for mean in self.means], len(self.base), origins[:n], factors[:n]
+        )
 
     def extent(self, kept: Array) -> Extent:
         """Over the rows marked `kept`. A value that is not finite is an error."""
@@ -136,7 +138,7 @@ class System:
         )
 
     def stated(self, feature: int) -> str:
-        return f"{self.names[feature]} = {figure(self.targets[feature] * self.units[feature])}"
+        return f"{self.names[feature]} = {numeral(self.targets[feature] * self.units[feature])}"
 
 
 def scale_factors(extent: Extent) -> Floats:
@@ -148,7 +150,7 @@ def piece_of(problem: Problem) -> SamplePiece:
     return problem.design.piece
 
 
-def figure(value: float, digits: int = 12) -> str:
+def numeral(value: float, digits: int = 12) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
