@@ -1,25 +1,38 @@
 """Labelled rows that have been read once, and can be encoded by any recipe: whole, or in folds."""
 
-import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
 from maxent.classify.regression import Schema
-from maxent.classify.tuning import N_FOLDS, Fold, fold_numbers
 from maxent.designs.survey import check_matrix
 from maxent.features import Draft, Encoder, Recipe
 from maxent.features.encoder import InputNamer
-from maxent.runtime.blocks import Blocks
+from maxent.features.sparse import stacked
+from maxent.runtime.blocks import Blocks, LocalBlocks
 from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
+from maxent.validation.folds import Folds, Rows, Shares, deal
+from maxent.validation.keys import identify, name_keys
 
-_ENOUGH_HELD_OUT = 4000
-"""Folds beyond those that hold this many rows are not fitted."""
+T = TypeVar("T")
+
+_WORD_COUNTS = Recipe(("words",), "count")
+"""What a text is known by when it is dealt to a fold. Counts owe nothing to the other rows."""
+
+
+class Fold(NamedTuple):
+    training: Blocks[Batch]
+    held_out: Blocks[Batch]
+    """Without class weights."""
+    schema: Schema
 
 
 class Encoded(NamedTuple):
@@ -38,35 +51,81 @@ class Dataset:
     settings: Settings
 
     @cached_property
-    def n_rows(self) -> int:
-        return self.targets.map(_weighted, self.class_factors, light=True).sum(_n_rows)
+    def class_keys(self) -> Array:
+        return name_keys(map(_spelling, self.classes.tolist()))
+
+    @cached_property
+    def dealt(self) -> Folds:
+        encoder, examples, _ = self._shared or self._encoded(*self.draft.encode(_WORD_COUNTS, self.targets))
+        rows = identify(examples, encoder.names()).zip(self.targets).map(_rows, self.class_keys, light=True)
+        return deal(rows, self.settings.seed)
 
     def whole(self, recipe: Recipe) -> Encoded:
-        return self._encoded(*self.draft.fit(recipe, self.targets))
+        encoder, examples, schema = self._shared or self._encoded(*self.draft.fit(recipe, self.targets))
+        examples = _merged(examples, _join_batches).map(_weighted, self.class_factors, light=True)
+        return Encoded(encoder, examples, schema)
 
-    def folds(self, recipe: Recipe) -> list[Fold]:
+    def folds(self, recipe: Recipe, numbers: range) -> list[Fold]:
         """Text is weighted afresh in each fold, so that neither a held-out word nor its label is known."""
-        numbers = self.targets.map(_weighted, self.class_factors, light=True).map(
-            fold_numbers, self.settings.seed
-        )
-        shared = None if self.draft.has_text else self.whole(recipe)
+        shares = _merged(self.dealt.shares, _join_shares)
         self.draft.prepare(recipe)
 
         def fold(number: int) -> Fold:
-            training = self.targets.zip(numbers).map(_outside, number)
-            _, examples, schema = shared or self._encoded(*self.draft.encode(recipe, training))
-            numbered = examples.zip(numbers)
-            return Fold(numbered.map(_part, number, False), numbered.map(_part, number, True), schema)
+            outside = self.targets.zip(self.dealt.shares).map(_outside, number, light=True)
+            _, examples, schema = self._shared or self._encoded(*self.draft.encode(recipe, outside))
+            dealt = _merged(examples, _join_batches).zip(shares)
+            training = dealt.map(_side, number, False).map(_weighted, self.class_factors, light=True)
+            return Fold(training, dealt.map(_side, number, True), schema)
 
-        wanted = math.ceil(_ENOUGH_HELD_OUT * N_FOLDS / self.n_rows)
-        return parallel_map(fold, range(min(max(wanted, 2), N_FOLDS, self.n_rows)))
+        return parallel_map(fold, numbers)
+
+    @cached_property
+    def _shared(self) -> Encoded | None:
+        """Rows with no text have one encoding."""
+        return None if self.draft.has_text else self._encoded(*self.draft.fit(Recipe(), self.targets))
 
     def _encoded(self, encoder: Encoder, matrices: Blocks[Matrix]) -> Encoded:
         name_input, standardized = InputNamer(encoder), _standardized(encoder, self.settings)
         schema = Schema(len(self.classes), standardized, name_input, _ClassNamer(self.classes))
-        return Encoded(
-            encoder, matrices.zip(self.targets).map(_with_inputs, self.class_factors, name_input), schema
-        )
+        return Encoded(encoder, matrices.zip(self.targets).map(_with_inputs, name_input), schema)
+
+
+def _spelling(label: Any) -> str:
+    """One text for a label, whether it came as a text, a number or a boolean."""
+    text = str(label).lower()
+    with suppress(ValueError):
+        return str(float(text))
+    return text
+
+
+def _rows(block: tuple[tuple[Array, Floats], Batch], class_keys: Array) -> Rows:
+    (keys, log_chances), batch = block
+    if batch.targets.ndim == 1:
+        return Rows(keys, log_chances, class_keys[batch.targets], batch.weights)
+    (members, labels), strata = np.nonzero(batch.targets), np.zeros(len(batch), np.uint64)
+    np.add.at(strata, members, class_keys[labels])
+    return Rows(keys, log_chances, strata, batch.weights)
+
+
+def _merged(blocks: Blocks[T], join: Callable[[Sequence[T]], T]) -> Blocks[T]:
+    """Blocks in memory as one, so that many small files fit as one file does."""
+    return (
+        LocalBlocks([join(blocks.items)]) if isinstance(blocks, LocalBlocks) and len(blocks) > 1 else blocks
+    )
+
+
+def _join_batches(batches: Sequence[Batch]) -> Batch:
+    matrices = [batch.rows for batch in batches]
+    dense = all(isinstance(matrix, np.ndarray) for matrix in matrices)
+    return Batch(
+        np.concatenate(matrices) if dense else stacked(list(map(scipy.sparse.csr_array, matrices))),
+        np.concatenate([batch.targets for batch in batches]),
+        np.concatenate([batch.weights for batch in batches]),
+    )
+
+
+def _join_shares(shares: Sequence[Shares]) -> Shares:
+    return Shares(*map(np.concatenate, zip(*shares, strict=True)))
 
 
 def _weighted(batch: Batch, class_factors: Floats) -> Batch:
@@ -77,25 +136,24 @@ def _weighted(batch: Batch, class_factors: Floats) -> Batch:
     )
 
 
-def _with_inputs(block: tuple[Matrix, Batch], class_factors: Floats, name_input: InputNamer) -> Batch:
+def _with_inputs(block: tuple[Matrix, Batch], name_input: InputNamer) -> Batch:
     matrix, targets = block
     with targets.origin.naming_rows():
         check_matrix(matrix, name_input)
-    return _weighted(Batch(matrix, targets.targets, targets.weights), class_factors)
+    return Batch(matrix, targets.targets, targets.weights)
 
 
-def _outside(block: tuple[Batch, Array], fold: int) -> Batch:
-    targets, numbers = block
-    return replace(targets, weights=np.where(numbers == fold, 0.0, targets.weights))
+def _outside(block: tuple[Batch, Shares], fold: int) -> Batch:
+    targets, shares = block
+    return replace(targets, weights=targets.weights * shares.side(fold, held_out=False))
 
 
-def _n_rows(examples: Batch) -> int:
-    return int(np.count_nonzero(examples.weights))
-
-
-def _part(block: tuple[Batch, Array], fold: int, held_out: bool) -> Batch:
-    examples, numbers = block
-    return examples.take(np.flatnonzero((numbers == fold) == held_out))
+def _side(block: tuple[Batch, Shares], fold: int, held_out: bool) -> Batch:
+    """In an order of their own, since where a rough fit stops depends on the order of its rows."""
+    examples, shares = block
+    weights = examples.weights * shares.side(fold, held_out)
+    rows = np.flatnonzero(weights)
+    return replace(examples, weights=weights).take(rows[np.argsort(shares.kinds[rows])])
 
 
 def _standardized(encoder: Encoder, settings: Settings) -> Array | None:

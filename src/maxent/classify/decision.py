@@ -14,7 +14,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.classify.held_out import Scored
 from maxent.runtime.blocks import Blocks
-from maxent.runtime.threads import parallel_map
+from maxent.validation.scores import pooled
 
 _GRID = sorted(
     ((level / 4, slope / 5) for level in range(-10, 9) for slope in range(5)),
@@ -73,8 +73,9 @@ def candidate_rules(class_totals: Floats, at_least_one: bool, indicator: bool) -
 
 def best_rule(rules: list[Decision], folds: list[Blocks[Scored]]) -> tuple[Decision, dict[str, float]]:
     """The rule with the best mean of micro and macro F1 on the held-out rows, and its scores."""
-    sums = parallel_map(lambda fold: fold.sum(_outcomes, rules), folds)
-    hits, answers, exact, totals = (np.sum(part, axis=0) for part in zip(*sums, strict=True))
+    if not folds:
+        return rules[0], {}
+    hits, answers, exact, totals = pooled(folds, _outcomes, rules)
     members, (weight, loss) = totals[:-2], totals[-2:]
     if not members.any():
         return rules[0], {}

@@ -7,13 +7,15 @@ import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
-from maxent.classify.dataset import Dataset
+from maxent.classify.dataset import Dataset, Fold
 from maxent.classify.fitting import Watcher
-from maxent.classify.held_out import Loss, best_tempering
-from maxent.classify.linear import Link, Tempering
-from maxent.classify.tuning import Fold, Validation, best_of, refined
+from maxent.classify.linear import Link
+from maxent.classify.tuning import Validation
 from maxent.features import Recipe
+from maxent.validation.search import Search
 
+_ENOUGH_HELD_OUT = 4000
+"""Folds beyond those that hold this many rows are not fitted."""
 _FEWEST_ROWS = 50
 """With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
 _LONG_TEXT = 300
@@ -23,7 +25,6 @@ _WORTHWHILE = 0.01
 _MOST_WEIGHTS = 50_000_000
 """No richer recipe is tried past this size, so that the choice does not exhaust the memory."""
 _SAMPLED_LABELS = 8
-_FEWEST_TO_TEMPER = 2000
 _FEW_CLASSES = 8
 """With more, plain TF-IDF is not worth a trial: it beats entropy weights on sentiment, not on topics."""
 
@@ -31,8 +32,12 @@ _FEW_CLASSES = 8
 class Selection(NamedTuple):
     recipe: Recipe
     variance: float
-    loss: Loss | None = None
-    tempering: Tempering | None = None
+    scores: dict[str, float] | None = None
+    """On held-out rows, if anything was chosen."""
+
+
+def tuning_folds(dataset: Dataset, recipe: Recipe) -> list[Fold]:
+    return dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_HELD_OUT, at_least=2))
 
 
 def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:
@@ -47,19 +52,22 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
             assert watch is not None
             watch(f"cross-validating {f'{recipe}, ' if dataset.draft.has_text else ''}{text}")
 
-        folds = dataset.folds(recipe)
+        folds = tuning_folds(dataset, recipe)
         if link == "independent":
-            folds = [_with_labels(fold, _sample_labels(class_totals)) for fold in folds]
-        return Validation(folds, settings, link, show if watch else None)
+            folds = [_with_labels(fold, _sample_labels(class_totals, dataset.class_keys)) for fold in folds]
+        return Validation(folds, settings, link, dataset.class_factors, show if watch else None)
 
     def loss(validation: Validation) -> float:
-        found = validation.score(variance).loss
-        return found.attainable if settings.tuned else found.log_loss
+        found = validation.loss(variance)
+        return found.attainable if settings.tuned else found.value
+
+    def search() -> Search:
+        return Search(lambda value: chosen.loss(value).value, variance, dataset.dealt.n_rows)
 
     chosen = validate(recipe)
     variance = chosen.first_variance() if settings.tuned else float(settings.prior_variance)
     if settings.tuned and changes:  # where the plain recipe learns nothing, a richer one still may
-        variance = max(variance, best_of(chosen.search(variance, dataset.n_rows)).variance)
+        variance = max(variance, search().best)
     for change in changes:
         candidate = recipe.changed(change)
         if (
@@ -72,20 +80,18 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
             recipe, chosen = candidate, rival
         del rival
     if not settings.tuned:
-        return Selection(recipe, *chosen.score(variance))
-    scores = chosen.search(variance, dataset.n_rows)
-    if dataset.draft.has_text and link == "softmax" and dataset.n_rows >= _FEWEST_TO_TEMPER:
-        best = best_of(scores)
-        if tempered := best_tempering(chosen.best_rows, best.loss):
-            return Selection(recipe, float(f"{best.variance:.3g}"), tempered[1], tempered[0])
-    return Selection(recipe, *refined(scores))
+        return Selection(recipe, variance, chosen.loss(variance).scores)
+    found = search()
+    if not dataset.draft.has_text:
+        found.cross_plateau()
+    return Selection(recipe, found.refined, chosen.loss(found.best).scores)
 
 
 def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
     """The first recipe, and the families and weightings to try in turn."""
     if not dataset.settings.chooses_recipe:
         return Recipe.parse(dataset.settings.features or "words"), []
-    if not dataset.draft.has_text or dataset.n_rows < _FEWEST_ROWS:
+    if not dataset.draft.has_text or dataset.dealt.n_rows < _FEWEST_ROWS:
         return Recipe(), []
     weightings = ["tfidf"] if len(dataset.classes) <= _FEW_CLASSES else []
     if dataset.draft.text_length > _LONG_TEXT:
@@ -93,11 +99,11 @@ def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
     return Recipe.parse("words:entropy"), ["bigrams", "stems", *weightings, "characters"]
 
 
-def _sample_labels(class_totals: Floats) -> Array:
+def _sample_labels(class_totals: Floats, class_keys: Array) -> Array:
     """A few labels to stand for all, since each is a fit of its own. Common ones hold most of the loss."""
     if len(class_totals) <= _SAMPLED_LABELS:
         return np.arange(len(class_totals))
-    order = np.argsort(-class_totals, kind="stable")
+    order = np.lexsort([class_keys, -class_totals])
     mass = np.cumsum(np.sqrt(class_totals[order]))
     return np.unique(
         order[mass.searchsorted((np.arange(_SAMPLED_LABELS) + 0.5) / _SAMPLED_LABELS * mass[-1])]

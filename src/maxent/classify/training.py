@@ -1,6 +1,5 @@
 """From a user's rows and labels to a trained classifier."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from operator import attrgetter
@@ -14,15 +13,19 @@ from maxent.classify.classifier import Classifier
 from maxent.classify.dataset import Dataset
 from maxent.classify.decision import Decision, best_rule, candidate_rules
 from maxent.classify.fitting import Watcher, fit_linear, link_of
+from maxent.classify.held_out import loss_of
 from maxent.classify.linear import Link
-from maxent.classify.selection import select
-from maxent.classify.tuning import score_once
+from maxent.classify.selection import select, tuning_folds
+from maxent.classify.tuning import score_once, solver_matters
 from maxent.features import Recipe, Tokenizer, count_rows, draft_encoder, label_sets
 from maxent.features import labels as labelling
 from maxent.features.forms import settled
 from maxent.runtime.blocks import Blocks
-from maxent.runtime.threads import parallel_map, serial_blas, threads
+from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
+
+_ENOUGH_TO_SCORE = 1000
+"""Held-out rows, where they give a score and choose nothing."""
 
 
 def labelled(rows: Any, labels: Any, sample_weight: Any = None, origin: Origin = IN_MEMORY) -> Batch:
@@ -41,8 +44,12 @@ def train(
     roles: Mapping[str, str] | None = None,
     tokenizer: Tokenizer | None = None,
     watch: Watcher | None = None,
+    score: bool = False,
 ) -> Classifier:
-    """Train on `labelled` rows. A fit that does not converge says so in its report, and does not warn."""
+    """Train on `labelled` rows. A fit that does not converge says so in its report, and does not warn.
+
+    The model has held-out scores if anything was chosen. With `score` it has them if rows can be spared.
+    """
     labels, row_weights = (batches.map(attrgetter(name), light=True) for name in ("targets", "weights"))
     with threads(settings.n_jobs), serial_blas:
         forms = set(labels.gather(label_sets.form_of_targets))
@@ -62,29 +69,34 @@ def train(
             expect_text=settings.features is not None,
         )
         dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings)
-        recipe, variance, loss, tempering = select(dataset, link, totals, watch)
-        decision: Decision | None = None
-        held_out: dict[str, float] = {}
-        if multilabel:
-            if watch:
-                watch("choosing the cutoffs")
-            decision, held_out = _decision(dataset, recipe, variance, totals, "indicator" in forms)
-        elif loss and not math.isnan(loss.log_loss):
-            held_out = {"log_loss": loss.log_loss, "accuracy": loss.accuracy}
-
+        recipe, variance, scores = select(dataset, link, totals, watch)
+        chosen = replace(settings, prior_variance=variance)
+        if solver_matters(settings):  # the search scored optima
+            scores = None
         encoder, examples, schema = dataset.whole(recipe)
-        del dataset, draft  # the tokens and counts need not stay in memory beside the solver
-        linear, report = fit_linear(examples, schema, replace(settings, prior_variance=variance), link, watch)
+        if not (multilabel or (score := score and scores is None)):
+            del dataset, draft  # the tokens and counts need not stay in memory beside the solver
+        linear, report = fit_linear(examples, schema, chosen, link, watch)
+        del examples
+
+        decision: Decision | None = None
+        if watch and (multilabel or score):
+            watch("choosing the cutoffs" if multilabel else "scoring on held-out rows")
+        if multilabel:
+            decision, scores = _decision(dataset, recipe, chosen, totals, "indicator" in forms)
+        elif score:
+            folds = score_once(
+                dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_TO_SCORE)), chosen, link
+            )
+            scores = loss_of(folds, factors).scores if folds else {}
     choices: dict[str, str | float] = {}
     if encoder.recipe and settings.chooses_recipe:
         choices["features"] = str(recipe)
     if settings.tuned:
         choices["prior_variance"] = variance
-    if tempering:
-        choices["tempering"] = f"{tempering.gain:g}/(1+{tempering.damping:g}*spread)"
-    linear, report = replace(linear, tempering=tempering), replace(report, choices=choices)
+    report = replace(report, choices=choices)
     return Classifier(
-        encoder, classes, linear, settings, variance, report, totals, held_out, decision=decision
+        encoder, classes, linear, settings, variance, report, totals, scores or {}, decision=decision
     )
 
 
@@ -135,8 +147,8 @@ def _all_labelled(batch: Batch) -> bool:
 
 
 def _decision(
-    dataset: Dataset, recipe: Recipe, variance: float, totals: Floats, indicator: bool
+    dataset: Dataset, recipe: Recipe, chosen: Settings, totals: Floats, indicator: bool
 ) -> tuple[Decision, dict[str, float]]:
     at_least_one = all(dataset.targets.gather(_all_labelled))
-    folds = parallel_map(score_once, dataset.folds(recipe), dataset.settings, "independent", variance)
+    folds = score_once(tuning_folds(dataset, recipe), chosen, "independent")
     return best_rule(candidate_rules(totals, at_least_one, indicator), folds)

@@ -1,52 +1,28 @@
-"""Cross-validation along a warm-started path of prior variances."""
+"""A classifier's fits to its folds: along a warm-started path of priors, or once for a score."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from maxent.arrays import Array
-from maxent.batch import Batch
-from maxent.classify.fitting import Watcher, contribution, joined, parts_of, regression_for
-from maxent.classify.held_out import Loss, Scored, loss_of, scored
+from maxent.arrays import Floats
+from maxent.classify.dataset import Fold
+from maxent.classify.fitting import Watcher, contribution, fit_linear, joined, parts_of, regression_for
+from maxent.classify.held_out import Scored, loss_of, scored
 from maxent.classify.linear import Linear, Link
-from maxent.classify.regression import Regression, Schema
+from maxent.classify.regression import Regression
 from maxent.runtime.blocks import Blocks
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
 from maxent.solvers.base import Iterate
 from maxent.solvers.driver import approach
 from maxent.solvers.plan import plan
+from maxent.validation.scores import Loss
+from maxent.validation.search import STEP, rounded
 
-N_FOLDS = 5
-_STEP = 4.0
-_MOST_STEPS = 12
 _SEARCH_TOL = 3e-3
 _ROUGH_TOL = 3e-2
 """Enough for the dual solver, whose held-out loss settles long before its gap closes."""
-
-
-class Fold(NamedTuple):
-    training: Blocks[Batch]
-    held_out: Blocks[Batch]
-    schema: Schema
-
-
-class Score(NamedTuple):
-    variance: float
-    loss: Loss
-
-
-def fold_numbers(examples: Batch, seed: int) -> Array:
-    """Deal each class's rows to the folds in turn, in random order. Rows of weight 0 are in no fold."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(examples.weights))
-    if examples.targets.ndim == 1:
-        rows = rows[np.argsort(examples.targets[rows], kind="stable")]
-    numbers = np.full(len(examples.targets), -1)
-    numbers[rows] = np.arange(len(rows)) % N_FOLDS
-    return numbers
 
 
 def _approach(
@@ -60,14 +36,30 @@ def _approach(
     return contribution(regression.linear(iterate.weights), link), iterate
 
 
-def score_once(fold: Fold, settings: Settings, link: Link, variance: float) -> Blocks[Scored]:
-    """The held-out rows as scored by one fit, which holds only one label's problem at a time."""
+def solver_matters(settings: Settings) -> bool:
+    """Whether the model is where its solver stops, which need not be an optimum that all solvers share."""
+    unbounded = settings.prior_variance == np.inf and not settings.l1
+    return settings.max_iter is not None or (unbounded and settings.solver != "auto")
 
-    def fit(part: int) -> Linear:
+
+def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Blocks[Scored]]:
+    """The held-out rows as scored under a given prior, by fits that hold one label's problem at a time."""
+
+    def fit(part: int, fold: Fold) -> Linear:
         regression = regression_for(part, fold.training, fold.schema, replace(settings, solver="auto"), link)
-        return _approach(regression, variance, None, link)[0]
+        return _approach(regression, float(settings.prior_variance), None, link)[0]
 
-    return fold.held_out.map(scored, joined(parallel_map(fit, parts_of(fold.schema, link)), link, settings))
+    def score(fold: Fold) -> Blocks[Scored] | None:
+        if not solver_matters(settings):
+            linear = joined(parallel_map(fit, parts_of(fold.schema, link), fold), link, settings)
+        else:
+            try:
+                linear = fit_linear(fold.training, fold.schema, settings, link)[0]
+            except ValueError:  # the other rows have one class, or lack a pair that the solver needs
+                return None
+        return fold.held_out.map(scored, linear)
+
+    return [rows for rows in parallel_map(score, folds) if rows is not None]
 
 
 class _Path:
@@ -91,55 +83,25 @@ class _Path:
 
 
 class Validation:
-    """Held-out scores of one encoding of the rows, at any variance."""
+    """Held-out losses of one encoding of the rows, under any prior."""
 
-    best_rows: list[Blocks[Scored]]
-    """Each fold's held-out rows, as scored at the variance with the least loss so far."""
-
-    def __init__(self, folds: Sequence[Fold], settings: Settings, link: Link, watch: Watcher | None) -> None:
-        self.paths, self.watch = parallel_map(_Path, folds, settings, link), watch
-        self._scores: dict[float, Score] = {}
+    def __init__(
+        self, folds: Sequence[Fold], settings: Settings, link: Link, factors: Floats, watch: Watcher | None
+    ) -> None:
+        self.paths, self.class_factors, self.watch = (
+            parallel_map(_Path, folds, settings, link),
+            factors,
+            watch,
+        )
+        self._losses: dict[float, Loss] = {}
 
     def first_variance(self) -> float:
-        return _STEP * self.paths[0].regressions[0].natural_variance()
+        return rounded(STEP * self.paths[0].regressions[0].natural_variance())
 
-    def score(self, variance: float) -> Score:
-        if variance not in self._scores:
+    def loss(self, variance: float) -> Loss:
+        if variance not in self._losses:
             if self.watch:
                 self.watch(f"prior variance {variance:.3g}")
             rows = parallel_map(_Path.scored, self.paths, variance)
-            self._scores[variance] = Score(variance, loss_of(rows))
-            if best_of(self._scores.values()).variance == variance:
-                self.best_rows = rows
-        return self._scores[variance]
-
-    def search(self, start: float, n_rows: int) -> list[Score]:
-        """Scores by falling variance, on a path that widens while the least log loss is at its edge."""
-        scores = [self.score(start)]
-        if math.isnan(scores[0].loss.log_loss):
-            return scores
-        noise = 0.2 / math.sqrt(n_rows)  # with few rows, a small gain may well be chance
-        for factor in (_STEP, 1 / _STEP):
-            scores.reverse()
-            for _ in range(_MOST_STEPS):
-                if best_of(scores) is not scores[-1]:
-                    break
-                scores.append(self.score(scores[-1].variance * factor))
-                before, after = (score.loss.log_loss for score in scores[-2:])
-                if before - after < noise * before + 1e-3 * scores[0].loss.log_loss + 1e-5:
-                    break
-        return scores
-
-
-def best_of(scores: Iterable[Score]) -> Score:
-    return min(scores, key=lambda score: score.loss.log_loss)
-
-
-def refined(scores: list[Score]) -> Score:
-    """The best score of a search, with its variance at the vertex of a parabola through its neighbours."""
-    at = scores.index(best := best_of(scores))
-    offset = 0.0
-    if 0 < at < len(scores) - 1:
-        above, below = (scores[at + side].loss.log_loss - best.loss.log_loss for side in (-1, 1))
-        offset = (below - above) / (2 * (above + below)) if above + below else 0.0
-    return best._replace(variance=float(f"{best.variance * _STEP**offset:.3g}"))
+            self._losses[variance] = loss_of(rows, self.class_factors)
+        return self._losses[variance]

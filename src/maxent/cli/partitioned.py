@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from maxent.arrays import Array
-from maxent.classify import partition_scoring as scoring
 from maxent.classify.classifier import Classifier
+from maxent.classify.counts import total_counts
 from maxent.classify.partition_files import Files
 from maxent.classify.partitions import refuse_local_solvers, train_on
 from maxent.cli.process import cleaning_up
@@ -32,16 +32,13 @@ class PartitionedRun(Run):
         census = files.census
         return Contents(str(data), census.n_rows, census.unlabelled, census.labels, census.multilabel)
 
-    def _train(self, settings: Settings) -> Classifier:
-        return train_on(self._batches, settings, roles=self.layout.roles, watch=self.watch)
-
-    def _held_out_scores(self) -> dict[str, float]:
-        return scoring.held_out_scores(self._batches, self.model)
+    def _train(self, settings: Settings, score: bool) -> Classifier:
+        return train_on(self._batches, settings, roles=self.layout.roles, watch=self.watch, score=score)
 
     def feature_counts(self) -> dict[str, Array]:
         model = self.model
         factors = class_factors(model.settings.class_weight, model.classes, model.class_totals)
-        return super().feature_counts() | scoring.total_counts(self._batches, model, factors)
+        return super().feature_counts() | total_counts(self._batches, model, factors)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def train(
             run: training.Run = PartitionedRun(crew, paths, *arguments)
         else:
             run = training.Run(*arguments)
-        run.fit(settings)
+        run.fit(settings, score)
         if output:
             with cleaning_up():
                 storage.save(run.model, output)

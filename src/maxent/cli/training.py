@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from maxent.arrays import Array
 from maxent.classify.classifier import Classifier
 from maxent.classify.counts import feature_counts
 from maxent.classify.evaluation import Evaluation, evaluate
-from maxent.classify.holdout import held_out_scores
 from maxent.classify.training import labelled, train
 from maxent.cli.served import Served, needed_columns
 from maxent.data.examples import read_examples
@@ -63,42 +62,35 @@ class Run:
         labels, multilabel = distinct(examples.labels), isinstance(examples.labels[0], list)
         return Contents(examples.origin.file, len(examples), examples.unlabelled, labels, multilabel)
 
-    def _train(self, settings: Settings) -> Classifier:
+    def _train(self, settings: Settings, score: bool) -> Classifier:
         rows, labels = self.examples.inputs, self.examples.labels
         with self.examples.origin.naming_rows():
             return train(
-                LocalBlocks([labelled(rows, labels)]), settings, roles=self.layout.roles, watch=self.watch
+                LocalBlocks([labelled(rows, labels)]),
+                settings,
+                roles=self.layout.roles,
+                watch=self.watch,
+                score=score,
             )
 
-    def fit(self, settings: Settings) -> None:
+    def fit(self, settings: Settings, score: bool) -> None:
         if isinstance(settings.class_weight, dict) and (
             unknown := settings.class_weight.keys() - self.labels
         ):
             problem = f"--class-weight names {quoted(min(unknown))}, but the labels are"
             raise FileError(self.contents.name, f"{problem} {listed(sorted(self.labels))}.")
-        self.model = self._train(settings)
+        self.model = self._train(settings, score and not self.test)
         roles = needed_columns(self.model)
         self.model.source = replace(self.layout, inputs=list(roles), roles=roles).to_json()
 
     def scores(self) -> Evaluation | dict[str, float]:
-        """The test file's scores; or else those from tuning, or from holding rows out now, if any."""
+        """The test file's scores; or else the held-out ones, if any."""
         model = self.model
         with threads(model.settings.n_jobs):
             if self.test:
                 with self.test.origin.naming_rows():
                     return evaluate(model, self.test.inputs, Served(model).truth(self.test))
-            if model.held_out or model.settings.tuned:
-                return model.held_out
-            self.watch("scoring on held-out rows")
-            return self._held_out_scores()
-
-    def _held_out_scores(self) -> dict[str, float]:
-        roles = {column.name: column.role for column in self.model.encoder.describe()}
-
-        def refit(rows: Any, labels: list[Any], settings: Settings) -> Classifier:
-            return train(LocalBlocks([labelled(rows, labels)]), settings, roles=roles)
-
-        return held_out_scores(self.model.settings, self.examples.inputs, self.examples.labels, refit)
+        return model.held_out
 
     def feature_counts(self) -> dict[str, Array]:
         """Each feature's observed and expected count in the training rows, weighted as in the fit."""

@@ -117,7 +117,7 @@ class BaseClassifier(ModelEstimator[Classifier]):
         """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
         settings = settings_of(self)
         labels = y if is_dask(X) and is_dask(y) else checked_labels(self, y)
-        reading = {name: vars(self).get(name) for name in ("roles", "tokenizer")}
+        reading: dict[str, Any] = {name: vars(self).get(name) for name in ("roles", "tokenizer")}
         with progress_line(self.progress) as watch:
             if is_dask(X):
                 model = partitioned.train(X, labels, sample_weight, settings, watch=watch, **reading)

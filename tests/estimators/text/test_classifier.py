@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -87,26 +86,6 @@ def test_labels_do_not_leak_into_the_held_out_rows():
     texts = [" ".join(f"w{k}" for k in rng.integers(3000, size=20)) for _ in range(400)]
     model = TextClassifier(features="words:entropy").fit(texts, rng.integers(2, size=400))
     assert model.model_.held_out["log_loss"] == pytest.approx(np.log(2), abs=0.02)
-
-
-def test_tempering_is_the_documented_formula_and_explanations_still_add_up(tmp_path):
-    """Every text repeats one cue, right in four texts of five, so more words are no more evidence."""
-    rng = np.random.default_rng(0)
-    labels = rng.integers(3, size=2500)
-    cues = np.where(rng.random(2500) < 0.7, labels, rng.integers(3, size=2500))
-    texts = [f"cue{cue} " * int(2 ** rng.uniform(0, 6)) for cue in cues]
-    model = TextClassifier(features="words:count").fit(texts, labels)
-    gain, damping = model.model_.linear.tempering
-    column = model.get_feature_names_out().tolist().index("cue1")
-    evidence = np.outer([0, 1, 50], model.coef_[:, column])
-    expected = softmax(
-        model.intercept_ + gain * evidence / (1 + damping * evidence.std(axis=1)[:, None]), axis=1
-    )
-    model.save(tmp_path / "model")
-    assert_allclose(maxent.load(tmp_path / "model").predict_proba(["", "cue1", "cue1 " * 50]), expected)
-    why = model.explain("cue1 " * 50)
-    assert why.log_odds == pytest.approx(np.log(why.probability / why.runner_up_probability))
-    assert TextClassifier(1.0, features="words:count").fit(texts, labels).model_.linear.tempering is None
 
 
 @pytest.mark.parametrize(

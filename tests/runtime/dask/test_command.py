@@ -69,8 +69,7 @@ def test_files_give_the_model_of_their_rows(train, address, tmp_path):
     assert spread["counts"]["input"] == whole["counts"]["input"]
     assert_allclose(spread["counts"]["observed"], whole["counts"]["observed"])
     assert_allclose(spread["counts"]["expected"], whole["counts"]["expected"], atol=0.1)
-    assert spread["held_out"]["rows"] == 80
-    assert spread["held_out"]["accuracy"] == pytest.approx(whole["held_out"]["accuracy"], abs=0.15)
+    assert spread["held_out"] == pytest.approx(whole["held_out"], abs=0.01)
 
     without_dask = "import sys; sys.modules['dask'] = sys.modules['distributed'] = None; import maxent.cli"
     command = [sys.executable, "-c", f"{without_dask}; sys.exit(maxent.cli.main())", "predict"]
