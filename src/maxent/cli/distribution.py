@@ -1,12 +1,13 @@
 """maxent distribution"""
 
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from maxent.cli.options import AsJson, Fitting, panel
-from maxent.cli.typed import number, pairs
+from maxent.cli.typed import fraction, number, pairs
 
 _known = panel("What is known")
 
@@ -18,18 +19,22 @@ def _moments(
     central_moment: Annotated[
         list[str] | None, _known("The mean of (x - mean) to the power K.", "K=V")
     ] = None,
-) -> dict[str, tuple[float, int, float]]:
+) -> dict[str, tuple[Fraction, int, Fraction]]:
     """For each moment's name: its centre, its power and its target."""
     if mean is None and (variance is not None or central_moment):
         raise ValueError("--variance and --central-moment are measured from the mean, so they need --mean.")
-    centre = 0.0 if mean is None else number("--mean", mean)
-    moments = {} if mean is None else {"mean": (0.0, 1, centre)}
+    centre = Fraction() if mean is None else fraction("--mean", mean)
+    moments = {} if mean is None else {"mean": (Fraction(), 1, centre)}
     if variance is not None:
-        moments["variance"] = centre, 2, number("--variance", variance)
-    for flag, texts, origin in (("--moment", moment, 0.0), ("--central-moment", central_moment, centre)):
-        for power, target in pairs(flag, texts, "K=NUMBER, such as 3=50").items():
+        moments["variance"] = centre, 2, fraction("--variance", variance)
+    for flag, texts, origin in (
+        ("--moment", moment, Fraction()),
+        ("--central-moment", central_moment, centre),
+    ):
+        for power, text in zip(pairs(flag, texts, "K=NUMBER, such as 3=50"), texts or (), strict=True):
             if not (power.isdecimal() and 1 <= int(power) <= 100):
                 raise ValueError(f"In {flag} K=NUMBER, K is a whole number from 1 to 100, not {power}.")
+            target = fraction(flag, text.rpartition("=")[2])
             moments[f"E[{'x' if flag == '--moment' else '(x - mean)'}^{power}]"] = origin, int(power), target
     return moments
 
@@ -39,7 +44,7 @@ def distribution(
     support: Annotated[
         str, Option(metavar="POINTS", help="1..6, or 0..1:0.1, or a list: 1,2,5 or red,green.")
     ],
-    moments: Annotated[dict[str, tuple[float, int, float]], _moments],
+    moments: Annotated[dict[str, tuple[Fraction, int, Fraction]], _moments],
     probability: Annotated[
         list[str] | None,
         _known('An event\'s probability: "2 or 6 = 0.5", "1..3 = 1/4", "x>4 = 0.1".', "EVENT=P"),
@@ -56,13 +61,11 @@ def distribution(
     fitting: Fitting,
 ) -> None:
     """Find the distribution of greatest entropy that has the given moments and probabilities."""
-    import numpy as np
-
     from maxent.cli import console
     from maxent.cli.process import cleaning_up
     from maxent.cli.supports import parse_event, parse_support
     from maxent.cli.tables import separator_for
-    from maxent.constrain.distribution import LARGEST_SUPPORT, fit_distribution
+    from maxent.constrain.distribution import LARGEST_SUPPORT, Power, fit_distribution
     from maxent.data.figures import check_plot
     from maxent.data.writers import CsvWriter, check_outputs, inert_column
 
@@ -81,10 +84,9 @@ def distribution(
     points = parse_support(support)
     if moments and points.dtype.kind == "O":
         raise ValueError("A mean or a moment needs a support of numbers, and this one has words in it.")
-    with np.errstate(over="ignore"):
-        constraints: dict[str, Any] = {
-            name: ((points - centre) ** power, target) for name, (centre, power, target) in moments.items()
-        }
+    constraints: dict[str, Any] = {
+        name: (Power(centre, k), target) for name, (centre, k, target) in moments.items()
+    }
     for event, target in pairs("--probability", probability, 'EVENT=P, such as "2 or 6 = 0.5"').items():
         name, inside = parse_event(event, points)
         if constraints.setdefault(name, (inside, target))[1] != target:

@@ -1,6 +1,8 @@
 """Numbers and `NAME=NUMBER` pairs as they are typed in options. Nothing typed is evaluated as code."""
 
+import math
 import re
+from fractions import Fraction
 
 from maxent.wording import quoted
 
@@ -13,6 +15,14 @@ def number(flag: str, text: str) -> float:
     if not (match := _QUOTIENT.fullmatch(text)) or not float(match[2] or 1):
         raise ValueError(f"{flag} needs a number, such as 0.25 or 1/6, but got {quoted(text.strip())}.")
     return float(match[1]) / float(match[2] or 1)
+
+
+def fraction(flag: str, text: str) -> Fraction:
+    """A finite `number`, with every digit that was typed."""
+    if not math.isfinite(number(flag, text)):
+        raise ValueError(f"{flag} needs a finite number, but got {quoted(text.strip())}.")
+    above, _, below = text.partition("/")
+    return Fraction(above) / Fraction(below or 1)
 
 
 def pair(flag: str, text: str, form: str) -> tuple[str, float]:

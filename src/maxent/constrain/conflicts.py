@@ -5,13 +5,17 @@ d · (f_i - targets) < 0 for every row i (Farkas's lemma), and a linear program 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from maxent.arrays import Array, Floats
-from maxent.constrain.system import Extent, Margin, System, numeral, piece_of, scale_factors
+from maxent.arrays import Floats
+from maxent.constrain.basis import Basis, each_alone
+from maxent.constrain.boundary import TIGHT
+from maxent.constrain.face import Face
+from maxent.constrain.system import Margin, System, numeral
 from maxent.errors import InfeasibleError
 from maxent.runtime.threads import checkpoint
 
@@ -34,48 +38,63 @@ def _range(system: System, feature: int, low: float, high: float, digits: int = 
     )
 
 
-def out_of_range(system: System, extent: Extent, feature: int) -> InfeasibleError:
-    limits = _range(system, feature, extent.low[feature], extent.high[feature])
-    if isinstance(system.constraints[system.owners[feature]], Margin) and not extent.high[feature]:
-        limits = "no row is in that category"
+def out_of_range(face: Face, feature: int) -> InfeasibleError:
+    system = face.system
+    constraint = system.constraints[system.owners[feature]]
+    if isinstance(constraint, Margin):
+        low, high = np.rint(face.reach[:, feature] + system.targets[feature])
+        limits = _range(system, feature, low, high) if high else "no row is in that category"
+    else:
+        values = constraint.values[face.kept]
+        limits = _range(system, feature, float(values.min()), float(values.max()))
     remark = "" if system.base.all() else ", leaving out those with a base of 0"
     message = f"{system.subject} has {system.stated(feature)}: {limits}{remark}."
-    return InfeasibleError(message, [system.constraints[system.owners[feature]].name])
+    return InfeasibleError(message, [constraint.name])
 
 
 class _Hull:
-    """Linear programs with a constraint for each row. Only the rows that prove to matter are added."""
+    """Linear programs on some of the constraints, with an inequality for each row that proves to matter."""
 
-    def __init__(self, system: System, extent: Extent) -> None:
-        self.kept = system.base > 0
-        self.problem = system.problem(self.kept, extent)
-        self.piece = piece_of(self.problem)
-        self.rows = np.flatnonzero(self.kept)[:200]
+    def __init__(self, face: Face, owners: Sequence[int]) -> None:
+        n, among = len(face.numbers), np.isin(face.system.owners, owners) & (face.spread > 0)
+        self.face, self.basis = face, Basis.of(face, among)
+        if (found := self.basis.implied) and self.basis.mix is not None:
+            # What is left of an implied column is its target's disagreement, which counts beyond rounding.
+            units = face.spread[found.leads] + 16 * found.noise / _VISIBLE
+            self.mix = np.hstack([self.basis.mix, (found.mix / units)[:, found.rank :]])
+        else:
+            numeric = among & (np.arange(len(among)) < n)
+            self.mix = each_alone(numeric) / face.spread[numeric]
+        self.numbers = face.combined(self.mix)
+        self.cell_factors = among[n:] / np.where(among, face.spread, 1.0)[n:]
+        self.rows = np.arange(0, face.n_rows, face.n_rows // 200 + 1)
 
-    def lowest_ceiling(self, free: Array, radius: float, fixed: Floats) -> tuple[float, Floats]:
-        """The least max_i d · (f_i - targets), and its d: `fixed`, plus at most `radius` over `free` ones."""
+    def lowest_ceiling(self, radius: float, fixed: Floats | None = None) -> tuple[float, Floats]:
+        """The least max_i (fixed_i + d · (f_i - targets)), and its d, whose L1 norm is at most `radius`."""
         from scipy.optimize import linprog
 
-        observed, n = self.problem.observed, len(free)
-        tight = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+        piece = self.face.beside_cells(self.numbers)
+        factors = np.append(np.ones(len(self.numbers)), self.cell_factors)
+        free, fixed = np.flatnonzero(factors), np.zeros(piece.n_rows) if fixed is None else fixed
+        observed, n = np.append(np.zeros(len(self.numbers)), self.face.shares), len(free)
+        costs, direction = (observed * factors)[free], np.zeros(piece.size)
         while True:
             checkpoint()
             # The unknowns are d's positive and negative parts, and the greatest d · f_i.
-            rows = self.piece.rows(self.rows)
-            table = [[rows[:, free], -rows[:, free], -np.ones((len(self.rows), 1))]]
+            rows = piece.rows(self.rows)[:, free] * factors[free]
+            table = [[rows, -rows, -np.ones((len(self.rows), 1))]]
             table.append([np.ones((1, n)), np.ones((1, n)), np.zeros((1, 1))])
             best: Any = linprog(
-                np.concatenate([-observed[free], observed[free], [1.0]]),
+                np.concatenate([-costs, costs, [1.0]]),
                 scipy.sparse.block_array([list(map(scipy.sparse.csr_array, row)) for row in table]),
-                np.append(-(rows @ fixed), radius),
+                np.append(-fixed[self.rows], radius),
                 bounds=[(0, None)] * (2 * n) + [(None, None)],
-                options=tight,
+                options=TIGHT,
             )
             if not best.success:
-                return np.nan, fixed
-            direction = fixed.copy()
-            direction[free] += best.x[:n] - best.x[n:-1]
-            scores = np.where(self.kept, self.piece.scores(direction), -np.inf)
+                return np.nan, direction
+            direction[free] = (best.x[:n] - best.x[n:-1]) * factors[free]
+            scores = piece.scores(direction) + fixed
             ceiling = float(scores.max() - direction @ observed)
             scores[self.rows] = -np.inf
             above = np.flatnonzero(scores > best.x[-1] + 1e-11)
@@ -85,56 +104,67 @@ class _Hull:
             spaced = firsts[:: len(firsts) // (20 + n) + 1]
             self.rows = np.union1d(self.rows, above[np.union1d(firsts[: 20 + n], spaced)])
 
-    def separating(self, features: Array) -> Floats | None:
-        """A direction that proves these features' targets impossible. The L1 ball makes it sparse."""
-        ceiling, direction = self.lowest_ceiling(features, 1.0, np.zeros(self.problem.design.size))
-        return direction if ceiling < -_VISIBLE else None
+    def separating(self) -> Floats | None:
+        """A direction that proves the targets impossible, in units of spread. The L1 ball makes it sparse."""
+        ceiling, direction = self.lowest_ceiling(1.0)
+        if not ceiling < -_VISIBLE:
+            return None
+        return replace(self.basis, mix=self.mix).multipliers(direction) * self.face.spread
 
-    def reach(self, feature: int, given: Array) -> Floats:
-        """How far below and above its target a feature's mean can be while the `given` ones are met."""
-        axis = (np.arange(self.problem.design.size) == feature).astype(np.float64)
-        return np.array([sign * self.lowest_ceiling(given, 1e6, sign * axis)[0] for sign in (-1, 1)])
+    def reach(self, feature: int) -> tuple[Floats, float]:
+        """How far below and above its target another feature's mean can be, and how surely that is known."""
+        mix = each_alone(np.arange(len(self.mix)) == feature)
+        # Less any combination of the constraints, it has the same mean. The least such is the clearest.
+        clear = len(self.numbers) if self.basis.mix is None else self.basis.mix.shape[1]
+        centred = self.numbers[:clear].T - self.numbers[:clear].mean(axis=1)
+        for _ in range(2):
+            mix -= self.mix[:, :clear] @ np.linalg.lstsq(centred, self.face.combined(mix).T)[0]
+        (column,) = self.face.combined(mix)
+        unit = np.abs(column).mean() or 1.0
+        ends = [sign * self.lowest_ceiling(1e6, sign * column / unit)[0] for sign in (-1, 1)]
+        return np.array(ends) * unit, _VISIBLE * unit
 
 
-def find_conflict(system: System, extent: Extent) -> InfeasibleError | None:
+def find_conflict(face: Face) -> InfeasibleError | None:
     """The error for targets that are each in range, if they are provably impossible together."""
-    hull = _Hull(system, extent)
-
-    def features_of(owners: Sequence[int]) -> Array:
-        return np.flatnonzero(np.isin(system.owners, owners))
+    system = face.system
 
     def strongest_first(direction: Floats) -> list[int]:
         strength = np.bincount(system.owners, np.abs(direction))
         return [int(owner) for owner in np.argsort(-strength, kind="stable") if strength[owner] > 0]
 
-    if (direction := hull.separating(np.flatnonzero(scale_factors(extent)))) is None:
+    if (direction := _Hull(face, range(len(system.constraints))).separating()) is None:
         return None
     # Take the shortest run of the strongest that conflicts, and then drop each one that can be spared.
     order = strongest_first(direction)
     for count in range(2, len(order)):
-        if (shorter := hull.separating(features_of(order[:count]))) is not None:
+        if (shorter := _Hull(face, order[:count]).separating()) is not None:
             order, direction = order[:count], shorter
             break
     for owner in order[::-1] if len(order) > 2 else []:
         others = [other for other in order if other != owner]
-        if (shorter := hull.separating(features_of(others))) is not None:
+        if (shorter := _Hull(face, others).separating()) is not None:
             order, direction = others, shorter
+    return conflict_among(face, order, direction)
 
-    *given, last = sorted(order)
+
+def conflict_among(face: Face, owners: Sequence[int], direction: Floats) -> InfeasibleError:
+    """The error for constraints that are impossible together, with the range that they leave the last one."""
+    system, (*given, last) = face.system, sorted(owners)
     constraints = [system.constraints[owner] for owner in (*given, last)]
     phrases = [
         f"the margin {constraint.name}" if isinstance(constraint, Margin) else system.stated(owner)
         for owner, constraint in zip((*given, last), constraints, strict=True)
     ]
     message = f"{system.subject} has {joined(phrases)} together."
-    suspects = features_of([last])
-    too_high_first = np.argsort(-(direction * scale_factors(extent))[suspects], kind="stable")
-    for feature in suspects[too_high_first[:4]]:
-        reach = hull.reach(feature, features_of(given))
-        if reach[0] > _VISIBLE or reach[1] < -_VISIBLE:
-            low, high = system.targets[feature] + reach * extent.spread[feature]
-            low, high = (0.0 if abs(end) < _VISIBLE * extent.spread[feature] else end for end in (low, high))
+    hull, suspects = _Hull(face, given), np.flatnonzero(system.owners == last)
+    for feature in suspects[np.argsort(-direction[suspects], kind="stable")[:4]]:  # those too high go first
+        reach, doubt = hull.reach(feature)
+        if reach[0] > doubt or reach[1] < -doubt:
+            target, scale = system.targets[feature], face.scales[feature]
+            low, high = (0.0 if abs(end) < doubt * scale else end for end in target + reach * scale)
+            digits = int(np.clip(3 + np.log10(abs(target) / (abs(reach).min() * scale) + 1), 8, 17))
             others_met = phrases[0] if len(given) == 1 else "the others"
-            message += f" With {others_met}, {_range(system, feature, low, high, 8)}."
+            message += f" With {others_met}, {_range(system, feature, low, high, digits)}."
             break
     return InfeasibleError(message, [constraint.name for constraint in constraints])

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
+from maxent.constrain.exact import decimal_remainders, parts, precise_power
 from maxent.constrain.projection import project
 from maxent.constrain.report import ConstraintReport
 from maxent.constrain.system import Mean, System, checked_base, checked_target, numeral
 from maxent.data.source import FileName
-from maxent.designs.strided import readable
 from maxent.errors import RowError
 from maxent.information import entropy
 from maxent.settings import Settings
@@ -58,6 +59,14 @@ class Distribution:
         table = self.report.table(multiplier=[numeral(weight, 8) for weight in self.weights.values()])
         sections = [text_table("><", [("value", "probability"), *rows]), table if self.weights else ""]
         return "\n\n".join(filter(None, [*sections, f"{sums}\n{paragraph(self.report.message)}"]))
+
+
+class Power(NamedTuple):
+    """The feature (x - centre) ** degree. Given decimal points and a `Fraction` as its target, it is worked
+    out in twice the usual digits, since high powers far from 0 differ only in their last ones."""
+
+    centre: Fraction
+    degree: int
 
 
 def fit_distribution(
@@ -136,7 +145,15 @@ def _counts_up(points: Array) -> bool:
 def _mean(name: str, constraint: Any, points: Array) -> Mean:
     if not isinstance(constraint, tuple | list) or len(constraint) != 2:
         raise ValueError(f"The constraint {name} must be a pair, (feature, target), not {constraint!r:.40}.")
-    return Mean(str(name), _evaluated(name, constraint[0], points), checked_target(name, constraint[1]))
+    feature, target = constraint[0], checked_target(name, constraint[1])
+    if isinstance(feature, Power):
+        with np.errstate(over="ignore", invalid="ignore"):
+            points = points.astype(np.float64)
+            if (remainders := decimal_remainders(points)) is None:
+                return Mean(name, (points - float(feature.centre)) ** feature.degree, target)
+            values, rest = precise_power(points, remainders, *feature)
+        return Mean(name, values, target, remainders=rest - parts(Fraction(constraint[1]))[1])
+    return Mean(str(name), _evaluated(name, feature, points), target)
 
 
 def _evaluated(name: str, feature: Any, points: Array) -> Array:
@@ -144,7 +161,7 @@ def _evaluated(name: str, feature: Any, points: Array) -> Array:
         feature = list(map(feature, points.tolist() if points.ndim == 1 else points))
     try:
         values = np.asarray(feature)
-        values = readable(values) if values.dtype.kind in "biufO" else np.zeros(())
+        values = values.astype(np.float64, copy=False) if values.dtype.kind in "biufO" else np.zeros(())
     except (TypeError, ValueError, OverflowError):
         values = np.zeros(())
     if values.shape != (len(points),):

@@ -26,6 +26,8 @@ class ConstraintReport(Report):
     """The constraints that have no finite multiplier, since they are on the boundary of what is possible."""
     n_excluded: int = 0
     """The rows, or points of the support, that the boundary leaves with no weight."""
+    implied: tuple[str, ...] = ()
+    """The means that follow from the other constraints, to within rounding. Their multipliers are 0."""
     noun: str = field(default="row", repr=False)
 
     @property
@@ -41,7 +43,10 @@ class ConstraintReport(Report):
     @property
     def message(self) -> str:
         steps = f"{counted(self.n_iter, 'iteration')} of {self.solver}"
-        return f"Every constraint is met, after {steps}. {self.notice}".rstrip()
+        implied = (
+            f"Implied by the others, to within rounding: {joined(self.implied)}." if self.implied else ""
+        )
+        return " ".join(filter(None, [f"Every constraint is met, after {steps}.", self.notice, implied]))
 
     def table(self, **more: list[str]) -> str:
         """Each target beside what was achieved, and any `more` columns."""
@@ -54,6 +59,7 @@ class ConstraintReport(Report):
 
     def to_json(self) -> dict[str, Any]:
         facts = {
-            name: getattr(self, name) for name in ("converged", "solver", "n_iter", "boundary", "n_excluded")
+            name: getattr(self, name)
+            for name in ("converged", "solver", "n_iter", "boundary", "n_excluded", "implied")
         }
         return {"targets": [target._asdict() for target in self.targets], **facts}

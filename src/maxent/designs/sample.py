@@ -11,11 +11,9 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Sparse
 from maxent.designs.cells import PIECE_CELLS, CellDesign, Layout, Piece, block_count
-from maxent.designs.strided import StridedMatrix
-from maxent.kernels.cells import EXCLUDED
 from maxent.kernels.jit import kernel
 from maxent.runtime.blocks import LocalBlocks, even_slices
-from maxent.runtime.threads import parallel_map
+from maxent.runtime.threads import checkpoint, parallel_map
 
 
 def row_blocks(n_rows: int, width: int) -> LocalBlocks[slice]:
@@ -25,112 +23,124 @@ def row_blocks(n_rows: int, width: int) -> LocalBlocks[slice]:
 
 def chunks(rows: slice, width: int) -> Iterator[slice]:
     """Ranges of rows whose numeric columns fit in the cache."""
-    length = max(256, 2 * PIECE_CELLS // max(width, 1) // 8 * 8)
-    return (slice(at, min(at + length, rows.stop)) for at in range(rows.start, rows.stop, length))
+    length = max(256, 8 * PIECE_CELLS // max(width, 1) // 8 * 8)
+    for at in range(rows.start, rows.stop, length):
+        checkpoint()
+        yield slice(at, min(at + length, rows.stop))
 
 
 class SamplePiece(Piece):
-    """`cells` is margins × rows, and holds feature numbers. An indicator's value is its entry in `factors`.
+    """`numbers` is columns × rows. `cells` is margins × rows, and numbers the cells of all margins from 0.
 
     Threads share the rows within the piece, since it is the only one.
     """
 
-    offsets: Floats
-
-    def __init__(self, numbers: StridedMatrix, cells: Array, factors: Floats, offsets: Floats) -> None:
-        super().__init__(np.array([0, numbers.n_rows]), np.ones(1))
+    def __init__(self, numbers: Floats, cells: Array, n_cells: int, offsets: Floats | None = None) -> None:
+        self.n_numbers, self.n_rows = len(numbers), int(numbers.shape[1])
+        super().__init__(np.array([0, self.n_rows]), np.ones(1))
         self.numbers, self.cells, self.offsets = numbers, cells, offsets
-        self.n_numbers = len(numbers.columns)
-        self.width = self.n_numbers + len(cells)
-        self.factors = np.concatenate([np.ones(self.n_numbers), factors[self.n_numbers :]])
-        self.blocks = row_blocks(numbers.n_rows, self.width)
+        self.size, self.width = self.n_numbers + n_cells, self.n_numbers + len(cells)
+        self.blocks = row_blocks(self.n_rows, self.width)
+
+    def _score(self, rows: slice, weights: Floats, scores: Floats) -> None:
+        np.matmul(weights[: self.n_numbers], self.numbers[:, rows], out=scores[rows])
+        for cells in self.cells:
+            scores[rows] += weights[self.n_numbers :].take(cells[rows])
 
     def scores(self, table: Floats) -> Floats:
-        scores, weights = np.zeros(self.numbers.n_rows), table * self.factors
-
-        def add(rows: slice) -> None:
-            if self.n_numbers:
-                self.numbers.times(weights, rows, scores)
-            for cells in self.cells:
-                scores[rows] += weights.take(cells[rows])
-
-        parallel_map(add, self.blocks.items)
+        scores = np.empty(self.n_rows)
+        parallel_map(self._score, self.blocks.items, table, scores)
         return scores
 
     def _totals(self, rows: slice, mass: Floats) -> Floats:
-        totals = np.zeros(len(self.factors))
-        if self.n_numbers:
-            self.numbers.totals(mass, rows, totals)
+        totals, n = np.zeros(self.size), self.n_numbers
+        totals[:n] = self.numbers[:, rows] @ mass[rows]
         for cells in self.cells:
-            totals += np.bincount(cells[rows], mass[rows], len(totals))
+            totals[n:] += np.bincount(cells[rows], mass[rows], self.size - n)
         return totals
 
+    def totals(self, mass: Floats) -> Floats:
+        """Σ mass · f."""
+        return self.blocks.sum(self._totals, mass)
+
     def add_totals(self, cells: Floats, table: Floats) -> None:
-        table += self.blocks.sum(self._totals, cells) * self.factors
+        table += self.totals(cells)
 
-    def _rooted(self, rows: slice, p: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Each chunk, √p, and its numeric columns times √p."""
-        for chunk in chunks(rows, self.n_numbers):
-            roots = np.sqrt(p[chunk])
-            yield chunk, roots, self.numbers.transposed(chunk, roots)
+    def tilted(self, logs: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The scores, mass = exp(logs + scores) and its totals, from one reading of the rows."""
+        scores, mass = np.empty(self.n_rows), np.empty(self.n_rows)
 
-    def _squares(self, rows: slice, p: Floats) -> tuple[Floats, Floats]:
-        means = self._totals(rows, p)
-        squares = means.copy()  # an indicator is its own square
-        squares[: self.n_numbers] = sum(np.vecdot(part, part) for *_, part in self._rooted(rows, p))
-        return means, squares
+        def tilt(chunk: slice) -> Floats:
+            self._score(chunk, weights, scores)
+            np.exp(np.add(logs[chunk], scores[chunk], out=mass[chunk]), out=mass[chunk])
+            return self._totals(chunk, mass)
+
+        totals = self.blocks.sum(lambda rows: np.sum([*map(tilt, chunks(rows, self.width))], axis=0))
+        return scores, mass, totals
+
+    def squares(self, p: Floats) -> Floats:
+        """Σ p f² for each numeric column."""
+
+        def within(rows: slice) -> Floats:
+            return np.asarray(np.einsum("ji,ji,i->j", self.numbers[:, rows], self.numbers[:, rows], p[rows]))
+
+        return self.blocks.sum(within)
 
     def add_diagonal(self, p: Floats, table: Floats) -> None:
-        means, squares = self.blocks.sum(self._squares, p)
-        table += np.maximum(squares - means**2, 0.0) * self.factors**2
+        means = self.totals(p)
+        squares = np.append(self.squares(p), means[self.n_numbers :])  # an indicator is its own square
+        table += np.maximum(squares - means**2, 0.0)
 
     def _products(self, rows: slice, p: Floats) -> tuple[Floats, Floats]:
-        size, n = len(self.factors), self.n_numbers
-        means, products = np.zeros(size), np.zeros((size, size))
-        for chunk, roots, part in self._rooted(rows, p):
+        means, products, n = np.zeros(self.size), np.zeros((self.size, self.size)), self.n_numbers
+        for chunk in chunks(rows, n):
+            roots = np.sqrt(p[chunk])
+            part = self.numbers[:, chunk] if (roots == 1).all() else self.numbers[:, chunk] * roots
             means[:n] += part @ roots
             products[:n, :n] += part @ part.T
             if len(self.cells):
-                _add_cell_products(self.cells, chunk.start, roots, part, products)
+                _add_cell_products(self.cells, chunk.start, roots, np.ascontiguousarray(part), products)
         products[:n, n:], means[n:] = products[n:, :n].T, products.diagonal()[n:]
         return means, products
 
+    def products(self, mass: Floats) -> tuple[Floats, Floats]:
+        """Σ mass · f and Σ mass · f fᵀ."""
+        return self.blocks.sum(self._products, mass)
+
     def hessian(self, p: Floats) -> Floats:
         # The numeric columns are measured from their targets, so near the optimum nothing cancels.
-        means, products = self.blocks.sum(self._products, p)
-        return np.asarray((products - np.outer(means, means)) * np.outer(self.factors, self.factors))
+        means, products = self.products(p)
+        return products - np.outer(means, means)
 
     def rows(self, chosen: Array) -> Sparse:
         """The features of some rows."""
-        features = np.vstack(
-            [np.arange(self.n_numbers)[:, None].repeat(len(chosen), 1), self.cells[:, chosen]]
-        )
-        values = np.vstack([self.numbers.take(chosen), self.factors[features[self.n_numbers :]]])
+        n, cells = self.n_numbers, self.cells[:, chosen]
+        features = np.vstack([np.arange(n)[:, None].repeat(len(chosen), 1), n + cells])
+        values = np.vstack([self.numbers[:, chosen], np.ones(cells.shape)])
         ends = np.arange(len(chosen) + 1) * self.width
-        shape = len(chosen), len(self.factors)
-        return scipy.sparse.csr_array((values.T.ravel(), features.T.ravel(), ends), shape=shape)
+        return scipy.sparse.csr_array((values.T.ravel(), features.T.ravel(), ends), (len(chosen), self.size))
 
     def matrix(self) -> Sparse:
-        possible = scipy.sparse.diags_array((self.offsets > EXCLUDED).astype(np.float64))
-        return scipy.sparse.csr_array(possible @ self.rows(np.arange(self.numbers.n_rows)))
+        return self.rows(np.arange(self.n_rows))
 
 
 @kernel
 def _add_cell_products(cells: Array, start: int, roots: Floats, rooted: Floats, products: Floats) -> None:
     """Add Σ p f_j f_k for each indicator j and every feature k."""
+    n = len(rooted)
     for i in range(len(roots)):
         for margin in range(len(cells)):
-            row = products[cells[margin, start + i]]
-            for j in range(len(rooted)):
+            row = products[n + cells[margin, start + i]]
+            for j in range(n):
                 row[j] += roots[i] * rooted[j, i]
             for other in range(len(cells)):
-                row[cells[other, start + i]] += roots[i] * roots[i]
+                row[n + cells[other, start + i]] += roots[i] * roots[i]
 
 
 class SampleDesign(CellDesign):
     def __init__(self, piece: SamplePiece) -> None:
         blocks: LocalBlocks[list[Piece]] = LocalBlocks([[piece]])
-        super().__init__(Layout(len(piece.factors)), blocks, work=piece.numbers.n_rows * piece.width)
+        super().__init__(Layout(piece.size), blocks, work=piece.n_rows * piece.width)
         self.piece = piece
 
     def hessian_cost(self) -> float:
