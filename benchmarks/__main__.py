@@ -9,6 +9,7 @@ NAMES = (
     "scaling",
     "memory",
     "text",
+    "selection",
     "other_jobs",
     "files",
     "partitions",

@@ -44,6 +44,7 @@ _VARIANCE = Rule(
     'a positive number, inf or "auto"',
     "V",
 )
+_L1 = Rule(lambda value: is_word(value, "auto") or AMOUNT.accepts(value), f'{AMOUNT.wanted}, or "auto"', "V")
 _CLASS_WEIGHTS = Rule(
     _are_class_weights,
     '"balanced", or a finite weight, 0 or more, for each label to weight',
@@ -68,7 +69,9 @@ class Settings:
         "How text becomes features: auto, or a recipe such as words+bigrams:binary. "
         "By default, auto when the variance is, and otherwise words.",
     )
-    l1: float = option(0.0, AMOUNT, "The L1 penalty, which makes weights exactly zero.")
+    l1: float | Literal["auto"] = option(
+        0.0, _L1, "The L1 penalty, which makes weights exactly zero: a number, or auto to cross-validate."
+    )
     pairs: str = option(
         "all", one_of("all", "observed"), "Weights for all (input, label) pairs, or the observed."
     )
@@ -101,6 +104,10 @@ class Settings:
     @property
     def tuned(self) -> bool:
         return isinstance(self.prior_variance, str)
+
+    @property
+    def chooses_l1(self) -> bool:
+        return isinstance(self.l1, str)
 
     @property
     def chooses_recipe(self) -> bool:

@@ -85,6 +85,8 @@ def train_functions(
     """Each function is called once for each x and candidate."""
     if settings.tuned:
         raise ValueError('With feature functions, prior_variance must be a number or inf, not "auto".')
+    if settings.chooses_l1:
+        raise ValueError('With feature functions, l1 must be a number, not "auto".')
     if len(xs) != len(labels) or not len(xs):
         raise ValueError(
             f"There are {len(xs):,} inputs and {len(labels):,} labels, but must be as many, and some."
@@ -115,7 +117,7 @@ def train_functions(
     if not names:
         raise ValueError("There is nothing to learn from: the function gave no feature for any x.")
     encoder = NamedEncoder(names, np.zeros(len(names), bool))
-    prior = Prior(len(names), float(settings.prior_variance), l1=settings.l1)
+    prior = Prior(len(names), float(settings.prior_variance), l1=float(settings.l1))
     with threads(settings.n_jobs):
         matrix = matrix if listed else encoder.arrange(named)
         point, report = fit_choices(

@@ -10,6 +10,7 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
+from maxent.classify.held_out import Criterion
 from maxent.classify.regression import Schema
 from maxent.designs.survey import check_matrix
 from maxent.features import Draft, Encoder, Recipe
@@ -59,6 +60,15 @@ class Dataset:
         encoder, examples, _ = self._shared or self._encoded(*self.draft.encode(_WORD_COUNTS, self.targets))
         rows = identify(examples, encoder.names()).zip(self.targets).map(_rows, self.class_keys, light=True)
         return deal(rows, self.settings.seed)
+
+    @property
+    def total_weight(self) -> float:
+        """With class weights."""
+        return self.targets.map(_weighted, self.class_factors, light=True).sum(_total_weight)
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion(self.class_factors, 1 / self.dealt.n_rows)
 
     def whole(self, recipe: Recipe) -> Encoded:
         encoder, examples, schema = self._shared or self._encoded(*self.draft.fit(recipe, self.targets))
@@ -136,6 +146,10 @@ def _weighted(batch: Batch, class_factors: Floats) -> Batch:
     )
 
 
+def _total_weight(batch: Batch) -> float:
+    return float(batch.weights.sum())
+
+
 def _with_inputs(block: tuple[Matrix, Batch], name_input: InputNamer) -> Batch:
     matrix, targets = block
     with targets.origin.naming_rows():
@@ -149,11 +163,19 @@ def _outside(block: tuple[Batch, Shares], fold: int) -> Batch:
 
 
 def _side(block: tuple[Batch, Shares], fold: int, held_out: bool) -> Batch:
-    """In an order of their own, since where a rough fit stops depends on the order of its rows."""
+    """In an order of their own, and with equal rows as one, since where a rough fit stops depends on both."""
     examples, shares = block
     weights = examples.weights * shares.side(fold, held_out)
     rows = np.flatnonzero(weights)
-    return replace(examples, weights=weights).take(rows[np.argsort(shares.kinds[rows])])
+    rows = rows[np.argsort(shares.kinds[rows])]
+    new = np.ones(len(rows), bool)
+    if len(later := np.flatnonzero(np.diff(shares.kinds[rows]) == 0) + 1):
+        # Rows of one kind may yet differ, as texts do that have the same words in another order.
+        before, after = examples.take(rows[later - 1]), examples.take(rows[later])
+        others = (before.targets != after.targets).reshape(len(later), -1).any(axis=1)
+        new[later] = others | ((before.rows != after.rows).sum(axis=1) > 0)
+    totals = np.add.reduceat(weights[rows], np.flatnonzero(new))
+    return replace(examples.take(rows[new]), weights=totals)
 
 
 def _standardized(encoder: Encoder, settings: Settings) -> Array | None:

@@ -24,11 +24,7 @@ class Scored(NamedTuple):
 
 
 def scored(examples: Batch, linear: Linear) -> Scored:
-    evidence = examples.rows @ linear.coef  # `linear.scores` would first copy every weight into a table
-    evidence, intercept = (
-        evidence if isinstance(evidence, np.ndarray) else evidence.toarray(),
-        linear.intercept,
-    )
+    evidence, intercept = linear.evidence(examples.rows), linear.intercept
     if linear.link == "ovr":
         known = intercept > -np.inf
         evidence = -np.logaddexp(0.0, -(evidence + np.where(known, intercept, 0.0)))
@@ -36,40 +32,55 @@ def scored(examples: Batch, linear: Linear) -> Scored:
     return Scored(evidence, intercept, examples.targets, examples.weights)
 
 
-def _sums(block: Scored, class_factors: Floats) -> Floats:
-    """With class weights: the weight scored, and the loss with two derivatives by a factor on the evidence.
+class Criterion(NamedTuple):
+    """How the loss that chooses a prior differs from the one that is reported."""
 
-    Then without them: the weight scored, the loss, all the weight, and that of the hits.
+    class_factors: Floats
+    doubt: float
+    """The share of each row's label that is spread over all the labels.
+
+    A sample with no surprising label would otherwise ask for certainty, which the first one to come punishes.
+    """
+
+
+def _sums(block: Scored, criterion: Criterion) -> Floats:
+    """By the criterion: the weight scored, and the loss with two derivatives by a factor on the evidence.
+
+    Then plainly: the weight scored, the loss, all the weight, and that of the misses.
     """
     evidence, intercept, labels, counts = block
     scores, known = evidence + intercept, np.isfinite(intercept)
     if labels.ndim == 2:
         signs = np.where(labels[:, known], 1.0, -1.0)
         margins, rates = signs * scores[:, known], signs * evidence[:, known]
-        losses = np.logaddexp(0.0, -margins)
-        right = np.exp(-losses)
-        parts = np.sum([losses, (right - 1) * rates, right * (1 - right) * rates**2], axis=2)
+        each = np.logaddexp(0.0, -margins)
+        right = np.exp(-each)
+        losses, slopes, curvatures = np.sum(
+            [each, (right - 1) * rates, right * (1 - right) * rates**2], axis=2
+        )
+        lead, rate = margins.sum(axis=1) / 2, rates.sum(axis=1) / 2
         weights, hits = counts * known.any(), (margins > 0).all(axis=1)
         trained = weights
     else:
         weights, hits = counts * known[labels] * (known.sum() > 1), scores.argmax(axis=1) == labels
-        own, trained = (np.arange(len(labels)), labels), weights * class_factors[labels]
+        own, trained = (np.arange(len(labels)), labels), weights * criterion.class_factors[labels]
         scores -= scores.max(axis=1, keepdims=True)
         p = np.exp(scores)
         totals, weighted = p.sum(axis=1), p * evidence
         first, second = weighted.sum(axis=1) / totals, np.einsum("ik,ik->i", weighted, evidence) / totals
         losses = np.where(weights > 0, np.log(totals) - scores[own], 0.0)
-        parts = np.array([losses, first - evidence[own], second - first**2])
-    plain = weights.sum(), parts[0] @ weights, counts.sum(), counts @ hits
-    return np.array([trained.sum(), *(parts @ trained), *plain])
+        slopes, curvatures = first - evidence[own], second - first**2
+        rate = evidence[own] - evidence @ (known / known.sum())
+        lead = rate + np.where(known, intercept - intercept[known].mean(), 0.0)[labels]
+    # The lead is that of the true label's score over the mean score.
+    judged = np.array([losses + criterion.doubt * lead, slopes + criterion.doubt * rate, curvatures])
+    plain = weights.sum(), losses @ weights, counts.sum(), counts @ ~hits
+    return np.array([trained.sum(), *(judged @ trained), *plain])
 
 
-def loss_of(folds: Sequence[Blocks[Scored]], class_factors: Floats) -> Loss:
-    """Class weights bear on the choice of a prior, but not on the scores, which are those of new rows."""
-    weight, loss, slope, curvature, n_scored, plain, n_rows, hits = pooled(
-        folds, _sums, class_factors
-    ).tolist()
+def loss_of(folds: Sequence[Blocks[Scored]], criterion: Criterion) -> Loss:
+    weight, loss, slope, curvature, n_scored, plain, n_rows, misses = pooled(folds, _sums, criterion).tolist()
     step = min(max(-slope / curvature, -0.5), 1.0) if curvature > 0 else 0.0  # Newton's, trusted only so far
     attainable = loss + step * slope + step**2 * curvature / 2
-    scores = {"log_loss": plain / n_scored, "accuracy": hits / n_rows} if n_scored else {}
+    scores = {"log_loss": plain / n_scored, "accuracy": 1 - misses / n_rows} if n_scored else {}
     return Loss(mean(loss, weight), mean(attainable, weight), scores)

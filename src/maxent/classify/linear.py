@@ -1,7 +1,7 @@
 """A classifier's weights, and the probabilities that they give to a matrix of inputs."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, get_args
 
 import numpy as np
 import scipy.sparse
@@ -19,61 +19,45 @@ Link = Literal["softmax", "ovr", "independent"]
 """One distribution over the classes; or a two-class model for each, renormalised or not."""
 
 
-class Tempering(NamedTuple):
-    """A row's evidence, x · W, is multiplied by `gain / (1 + damping · its spread over the classes)`.
-
-    Words repeat each other's evidence, so a linear model is too sure where it has much, and too unsure
-    where it has little.
-    """
-
-    gain: float
-    damping: float
-
-    def factors(self, evidence: Floats) -> Floats:
-        return np.asarray(self.gain / (1 + self.damping * evidence.std(axis=1, keepdims=True)))
-
-
 @dataclass(frozen=True, eq=False)
 class Linear:
     coef: Matrix
     """Inputs × classes: an array, or a CSR array of the observed pairs."""
     intercept: Floats
-    """It is -inf for a class that had no weight in training."""
+    """It is -inf for a class that had no weight in training, and inf for a label that every row had."""
     link: Link = "softmax"
-    tempering: Tempering | None = None
+    tempering: tuple[float, float] | None = None
+    """The gain and damping that some files of format 1 hold. No fit makes them."""
 
     @cached_property
     def _table(self) -> tuple[Pairs, Floats]:
         dense = isinstance(self.coef, np.ndarray)
         layout = AllPairs(*self.coef.shape, True) if dense else ObservedPairs(self.coef, True)  # type: ignore[call-arg]
         return layout, layout.spread(
-            np.concatenate([self.coef.ravel() if dense else self.coef.data, self._offset])
+            np.concatenate([self.coef.ravel() if dense else self.coef.data, self.intercept])
         )
 
     def __reduce__(self) -> Any:
         return Linear, (self.coef, self.intercept, self.link, self.tempering)
 
-    def scores(self, matrix: Matrix) -> Floats:
-        """Rows × classes, for a matrix that has passed `check_matrix`."""
-        scores = self._product(matrix)
-        return scores * self.tempering.factors(scores) + self.intercept if self.tempering else scores
+    def evidence(self, matrix: Matrix) -> Floats:
+        """x · W. Unlike `scores`, it does not first copy every weight into a table."""
+        product = matrix @ self.coef
+        return np.asarray(product if isinstance(product, np.ndarray) else product.toarray())
 
     def factors(self, matrix: Matrix) -> Floats:
         """What tempering multiplies each row's evidence by."""
-        return (
-            self.tempering.factors(self._product(matrix))[:, 0]
-            if self.tempering
-            else np.ones(matrix.shape[0])
-        )
+        if not self.tempering:
+            return np.ones(matrix.shape[0])
+        gain, damping = self.tempering
+        return np.asarray(gain / (1 + damping * self.evidence(matrix).std(axis=1)))
 
-    @property
-    def _offset(self) -> Floats:
-        """What `_product` adds: the intercepts, unless they must wait until the evidence is tempered."""
-        return np.zeros(len(self.intercept)) if self.tempering else self.intercept
-
-    def _product(self, matrix: Matrix) -> Floats:
+    def scores(self, matrix: Matrix) -> Floats:
+        """Rows × classes, for a matrix that has passed `check_matrix`."""
+        if self.tempering:
+            return self.evidence(matrix) * self.factors(matrix)[:, None] + self.intercept
         if isinstance(matrix, np.ndarray):
-            return np.asarray(matrix @ self.coef + self._offset)
+            return np.asarray(matrix @ self.coef + self.intercept)
         layout, table = self._table
         rows, scores = layout.rows(matrix), np.empty((matrix.shape[0], layout.width))
 
@@ -112,21 +96,23 @@ class Linear:
 
     @classmethod
     def restore(cls, state: dict[str, Any], n_inputs: int, n_classes: int) -> "Linear":
-        coef, intercept = state["coef"], state["intercept"].astype(np.float64)
+        coef, intercept, link = state["coef"], state["intercept"].astype(np.float64), state["link"]
+        if link not in get_args(Link):
+            raise ValueError(f"its link is {link!r}")
         if isinstance(coef, dict):
-            parts = coef["values"], coef["classes"], coef["ends"]
+            parts = coef["values"].astype(np.float64, copy=False), coef["classes"], coef["ends"]
             coef = scipy.sparse.csr_array(parts, shape=(n_inputs, n_classes))
-        coef = coef.astype(np.float64, copy=False)
-        if (
-            coef.shape != (n_inputs, n_classes)
-            or intercept.shape != (n_classes,)
-            or np.isnan(intercept).any()
-        ):
+        else:
+            coef = coef.astype(np.float64, copy=False)
+        if coef.shape != (n_inputs, n_classes) or intercept.shape != (n_classes,):
             raise ValueError("its weights do not match its inputs and labels")
-        if state["link"] not in ("softmax", "ovr", "independent"):
-            raise ValueError(f"its link is {state['link']!r}")
         check_matrix(coef, "the weight for class {}".format)
-        tempering = Tempering(*map(float, state["tempering"])) if state.get("tempering") else None
-        if tempering and not all(0 < number < 1e9 for number in tempering):
-            raise ValueError(f"its tempering is {list(tempering)}")
-        return cls(coef, intercept, state["link"], tempering)
+        # A label of its own may be on every row or on none, but classes must share a probability of 1.
+        if np.isnan(intercept).any() or (link != "independent" and np.isinf(intercept.max())):
+            raise ValueError("its intercepts are not finite")
+        if not (tempering := state.get("tempering")):
+            return cls(coef, intercept, link)
+        gain, damping = map(float, tempering)
+        if not (0 < gain < 1e9 and 0 < damping < 1e9):
+            raise ValueError(f"its tempering is {tempering}")
+        return cls(coef, intercept, link, (gain, damping))

@@ -1,4 +1,4 @@
-"""Choose whatever is "auto", the text recipe and the prior variance, from the training rows alone."""
+"""Choose whatever is "auto", the text recipe and the prior, from the training rows alone."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from maxent.classify.fitting import Watcher
 from maxent.classify.linear import Link
 from maxent.classify.tuning import Validation
 from maxent.features import Recipe
-from maxent.validation.search import Search
+from maxent.validation.search import Choice, Name, Penalty, Search, rounded
 
 _ENOUGH_HELD_OUT = 4000
 """Folds beyond those that hold this many rows are not fitted."""
@@ -24,6 +24,10 @@ _WORTHWHILE = 0.01
 """The share of the held-out loss that a change of recipe must save."""
 _MOST_WEIGHTS = 50_000_000
 """No richer recipe is tried past this size, so that the choice does not exhaust the memory."""
+_FIRST_L1 = 1 / 9
+"""Of the penalty that leaves no weight."""
+_ROOM_FOR_L1 = 64
+"""The variance that is best alone holds the weights so tight that an L1 term would seem of no use."""
 _SAMPLED_LABELS = 8
 _FEW_CLASSES = 8
 """With more, plain TF-IDF is not worth a trial: it beats entropy weights on sentiment, not on topics."""
@@ -31,7 +35,7 @@ _FEW_CLASSES = 8
 
 class Selection(NamedTuple):
     recipe: Recipe
-    variance: float
+    penalty: Penalty
     scores: dict[str, float] | None = None
     """On held-out rows, if anything was chosen."""
 
@@ -41,11 +45,13 @@ def tuning_folds(dataset: Dataset, recipe: Recipe) -> list[Fold]:
 
 
 def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:
-    """Start from a plain recipe at its best variance, and keep each change to it that lowers the loss."""
+    """Start from a plain recipe at its best prior, and keep each change to it that lowers the loss."""
     settings = dataset.settings
     recipe, changes = _plan(dataset)
-    if not settings.tuned and not changes:
-        return Selection(recipe, float(settings.prior_variance))
+    variance = 1.0 if settings.tuned else float(settings.prior_variance)
+    penalty = Penalty(variance, 0.0 if settings.chooses_l1 else float(settings.l1))
+    if not (settings.tuned or settings.chooses_l1 or changes):
+        return Selection(recipe, penalty)
 
     def validate(recipe: Recipe) -> Validation:
         def show(text: str) -> None:
@@ -55,19 +61,32 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         folds = tuning_folds(dataset, recipe)
         if link == "independent":
             folds = [_with_labels(fold, _sample_labels(class_totals, dataset.class_keys)) for fold in folds]
-        return Validation(folds, settings, link, dataset.class_factors, show if watch else None)
+        return Validation(folds, settings, link, dataset.criterion, show if watch else None)
 
     def loss(validation: Validation) -> float:
-        found = validation.loss(variance)
-        return found.attainable if settings.tuned else found.value
+        found = validation.loss(penalty)
+        return found.attainable if free else found.value
 
-    def search() -> Search:
-        return Search(lambda value: chosen.loss(value).value, variance, dataset.dealt.n_rows)
+    def vary(start: Penalty, names: list[Name]) -> Choice:
+        return search.vary(lambda tried: chosen.loss(tried).value, start, names)
 
-    chosen = validate(recipe)
-    variance = chosen.first_variance() if settings.tuned else float(settings.prior_variance)
-    if settings.tuned and changes:  # where the plain recipe learns nothing, a richer one still may
-        variance = max(variance, search().best)
+    def first_l1() -> float:
+        return rounded(_FIRST_L1 * chosen.largest_l1())
+
+    chosen, n_rows = validate(recipe), dataset.dealt.n_rows
+    # Rows that weigh ten times as much need a tenth of the variance for the same fit.
+    natural = chosen.natural_variance() * n_rows / dataset.total_weight
+    search = Search(n_rows, natural, _has_unlike_scales(chosen.folds[0], dataset.draft.has_text))
+    free: list[Name] = []
+    if settings.tuned:
+        penalty, free = penalty._replace(variance=search.first_variance), ["variance"]
+    elif settings.chooses_l1:
+        penalty, free = penalty._replace(l1=first_l1()), ["l1"]
+    if (
+        changes
+    ):  # where the plain recipe learns nothing, a richer one still may, so the prior gets no stronger
+        best = vary(penalty, free).tried
+        penalty = Penalty(max(penalty.variance, best.variance), min(penalty.l1, best.l1))
     for change in changes:
         candidate = recipe.changed(change)
         if (
@@ -79,12 +98,11 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         if loss(rival) < (1 - _WORTHWHILE) * loss(chosen):
             recipe, chosen = candidate, rival
         del rival
-    if not settings.tuned:
-        return Selection(recipe, variance, chosen.loss(variance).scores)
-    found = search()
-    if not dataset.draft.has_text:
-        found.cross_plateau()
-    return Selection(recipe, found.refined, chosen.loss(found.best).scores)
+    choice = vary(penalty, free)
+    if settings.tuned and settings.chooses_l1:
+        weak = Penalty(rounded(min(_ROOM_FOR_L1 * choice.tried.variance, search.most_variance)), first_l1())
+        choice = vary(weak, ["l1", "variance", "l1"])
+    return Selection(recipe, choice.refined, chosen.loss(choice.tried).scores)
 
 
 def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
@@ -97,6 +115,21 @@ def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
     if dataset.draft.text_length > _LONG_TEXT:
         return Recipe.parse("words+opening:entropy"), ["stems", "bigrams", *weightings]
     return Recipe.parse("words:entropy"), ["bigrams", "stems", *weightings, "characters"]
+
+
+def _has_unlike_scales(fold: Fold, has_text: bool) -> bool:
+    """Whether some inputs, or differences between inputs, may be far smaller than others."""
+    if fold.schema.standardized is not None and len(fold.schema.standardized):
+        return True
+    if has_text:
+        return False
+    least, most = zip(*fold.training.gather(_magnitudes), strict=True)
+    return bool(max(most) > 100 * min(least))
+
+
+def _magnitudes(examples: Batch) -> tuple[float, float]:
+    values = np.abs(examples.rows if isinstance(examples.rows, np.ndarray) else examples.rows.data)
+    return values.min(initial=np.inf, where=values > 0), values.max(initial=0.0)
 
 
 def _sample_labels(class_totals: Floats, class_keys: Array) -> Array:

@@ -69,8 +69,8 @@ def train(
             expect_text=settings.features is not None,
         )
         dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings)
-        recipe, variance, scores = select(dataset, link, totals, watch)
-        chosen = replace(settings, prior_variance=variance)
+        recipe, (variance, l1), scores = select(dataset, link, totals, watch)
+        chosen = replace(settings, prior_variance=variance, l1=l1)
         if solver_matters(settings):  # the search scored optima
             scores = None
         encoder, examples, schema = dataset.whole(recipe)
@@ -88,12 +88,14 @@ def train(
             folds = score_once(
                 dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_TO_SCORE)), chosen, link
             )
-            scores = loss_of(folds, factors).scores if folds else {}
+            scores = loss_of(folds, dataset.criterion).scores if folds else {}
     choices: dict[str, str | float] = {}
     if encoder.recipe and settings.chooses_recipe:
         choices["features"] = str(recipe)
     if settings.tuned:
         choices["prior_variance"] = variance
+    if settings.chooses_l1:
+        choices["l1"] = l1
     report = replace(report, choices=choices)
     return Classifier(
         encoder, classes, linear, settings, variance, report, totals, scores or {}, decision=decision

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent.arrays import Floats
 from maxent.classify.dataset import Fold
 from maxent.classify.fitting import Watcher, contribution, fit_linear, joined, parts_of, regression_for
-from maxent.classify.held_out import Scored, loss_of, scored
+from maxent.classify.held_out import Criterion, Scored, loss_of, scored
 from maxent.classify.linear import Linear, Link
 from maxent.classify.regression import Regression
 from maxent.runtime.blocks import Blocks
@@ -18,7 +17,7 @@ from maxent.solvers.base import Iterate
 from maxent.solvers.driver import approach
 from maxent.solvers.plan import plan
 from maxent.validation.scores import Loss
-from maxent.validation.search import STEP, rounded
+from maxent.validation.search import Penalty
 
 _SEARCH_TOL = 3e-3
 _ROUGH_TOL = 3e-2
@@ -26,14 +25,20 @@ _ROUGH_TOL = 3e-2
 
 
 def _approach(
-    regression: Regression, variance: float, previous: Iterate | None, link: Link
+    regression: Regression, penalty: Penalty, previous: Iterate | None, link: Link
 ) -> tuple[Linear, Iterate | None]:
     if not regression.solvable:
         return contribution(regression.linear(None), link), None
-    problem = regression.problem(variance)
+    problem = regression.problem(*penalty)
     tol = _ROUGH_TOL if plan(problem, "auto")[0] == "dual" else _SEARCH_TOL
     iterate = approach(problem, previous, tol=tol, seed=regression.settings.seed)
     return contribution(regression.linear(iterate.weights), link), iterate
+
+
+def _largest_l1(regression: Regression) -> float:
+    problem = regression.problem(np.inf, 1.0)
+    slopes = problem.evaluate(problem.guess()).gradient[: problem.prior.size]
+    return float(np.max(np.abs(slopes) / problem.prior.l1, initial=0.0))
 
 
 def solver_matters(settings: Settings) -> bool:
@@ -47,7 +52,9 @@ def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Bl
 
     def fit(part: int, fold: Fold) -> Linear:
         regression = regression_for(part, fold.training, fold.schema, replace(settings, solver="auto"), link)
-        return _approach(regression, float(settings.prior_variance), None, link)[0]
+        return _approach(regression, Penalty(float(settings.prior_variance), float(settings.l1)), None, link)[
+            0
+        ]
 
     def score(fold: Fold) -> Blocks[Scored] | None:
         if not solver_matters(settings):
@@ -73,12 +80,12 @@ class _Path:
         ]
         self.latest: list[Iterate | None] = [None] * len(self.regressions)
 
-    def _fit(self, part: int, variance: float) -> Linear:
-        linear, self.latest[part] = _approach(self.regressions[part], variance, self.latest[part], self.link)
+    def _fit(self, part: int, penalty: Penalty) -> Linear:
+        linear, self.latest[part] = _approach(self.regressions[part], penalty, self.latest[part], self.link)
         return linear
 
-    def scored(self, variance: float) -> Blocks[Scored]:
-        fits = parallel_map(self._fit, range(len(self.regressions)), variance)
+    def scored(self, penalty: Penalty) -> Blocks[Scored]:
+        fits = parallel_map(self._fit, range(len(self.regressions)), penalty)
         return self.held_out.map(scored, joined(fits, self.link, self.settings))
 
 
@@ -86,22 +93,33 @@ class Validation:
     """Held-out losses of one encoding of the rows, under any prior."""
 
     def __init__(
-        self, folds: Sequence[Fold], settings: Settings, link: Link, factors: Floats, watch: Watcher | None
+        self,
+        folds: Sequence[Fold],
+        settings: Settings,
+        link: Link,
+        criterion: Criterion,
+        watch: Watcher | None,
     ) -> None:
-        self.paths, self.class_factors, self.watch = (
+        self.paths, self.criterion, self.watch = (
             parallel_map(_Path, folds, settings, link),
-            factors,
+            criterion,
             watch,
         )
-        self._losses: dict[float, Loss] = {}
+        self.folds = folds
+        self._losses: dict[Penalty, Loss] = {}
 
-    def first_variance(self) -> float:
-        return rounded(STEP * self.paths[0].regressions[0].natural_variance())
+    def natural_variance(self) -> float:
+        return self.paths[0].regressions[0].natural_variance()
 
-    def loss(self, variance: float) -> Loss:
-        if variance not in self._losses:
+    def largest_l1(self) -> float:
+        """The least L1 penalty that leaves no weight in the first fold, or 1 if none is needed for that."""
+        solvable = [regression for regression in self.paths[0].regressions if regression.solvable]
+        return max(parallel_map(_largest_l1, solvable), default=0.0) or 1.0
+
+    def loss(self, penalty: Penalty) -> Loss:
+        if penalty not in self._losses:
             if self.watch:
-                self.watch(f"prior variance {variance:.3g}")
-            rows = parallel_map(_Path.scored, self.paths, variance)
-            self._losses[variance] = loss_of(rows, self.class_factors)
-        return self._losses[variance]
+                self.watch(str(penalty))
+            rows = parallel_map(_Path.scored, self.paths, penalty)
+            self._losses[penalty] = loss_of(rows, self.criterion)
+        return self._losses[penalty]

@@ -101,11 +101,11 @@ def deal(rows: Blocks[Rows], seed: int) -> Folds:
 
 def _by_chance(seen: Array, log_chances: Floats) -> Array:
     """Which of the distinct inputs were seen more than once because they are common."""
-    total = seen.sum()
-    expected = total * np.exp(log_chances)
+    chances = np.exp(log_chances)
+    expected = seen.sum() * chances
     # Inputs that go together, such as a town and its country, repeat far more than independent ones would.
-    # That shows as a few patterns, each seen often.
-    short = expected * total >= 1
+    # That shows as a few patterns, each seen often, and short enough that a pair might coincide anyway.
+    short = chances * min(seen.sum(), 100 * len(seen)) ** 2 >= 1
     few = len(seen) <= np.where(short, _FEW_SHORT_PATTERNS, _FEW_PATTERNS)
     return np.asarray((seen > 1) & (expected >= _CHANCE * (seen - 1)) | few & (seen >= N_FOLDS))
 

@@ -1,80 +1,134 @@
-"""The search along one number of a prior, such as its variance, for the least held-out loss."""
+"""The search for the prior with the least held-out loss, one of its numbers at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
 
-STEP = 4.0
+Name: TypeAlias = Literal["variance", "l1"]
+
+_STEPS = {"variance": 4.0, "l1": 1 / 3}
+"""Towards a weaker prior, whose fit can start from the one before."""
 _MOST_STEPS = 12
 _LEAPS = (1, 2, 4, 4, 4, 4, 4, 4)
 """In steps. Together they cross all the scales that float64 can tell apart."""
 _FLAT = 1e-3
+_TOLL = 1.0
+"""The nats, over all the rows, that each step from the natural variance must gain. It keeps a small sample
+from following a few lucky rows."""
+_MOST_VARIANCE = 20_000
+"""Times the natural variance, for inputs of one scale. Past it a fit gains little, and is far slower."""
+
+
+class Penalty(NamedTuple):
+    variance: float
+    l1: float
+
+    def __str__(self) -> str:
+        return f"prior variance {self.variance:.3g}" + (f", l1 {self.l1:.3g}" if self.l1 else "")
+
+
+class Choice(NamedTuple):
+    tried: Penalty
+    """The best that was scored."""
+    refined: Penalty
+    """The one to use: within half a step of that."""
 
 
 def rounded(value: float) -> float:
     return float(f"{value:.3g}")
 
 
+@dataclass(frozen=True)
 class Search:
-    """Losses at `start · step^k`. A greater k is a weaker prior, whose fit can start from the one before."""
+    n_rows: int
+    natural_variance: float
+    """That under which a row's scores have a variance of about 1."""
+    unlike_scales: bool
+    """Whether some inputs, or differences between inputs, may be far smaller than others."""
 
-    def __init__(self, loss: Callable[[float], float], start: float, n_rows: int, step: float = STEP) -> None:
-        self._loss, self._start, self._step = loss, start, step
-        self._noise = 0.2 / math.sqrt(n_rows)  # with few rows, a small gain may well be chance
+    @property
+    def first_variance(self) -> float:
+        return rounded(_STEPS["variance"] * self.natural_variance)
+
+    @property
+    def most_variance(self) -> float:
+        return math.inf if self.unlike_scales else _MOST_VARIANCE * self.natural_variance
+
+    def vary(self, loss: Callable[[Penalty], float], start: Penalty, names: Sequence[Name]) -> Choice:
+        """Find the best value of each named number in turn. A loss of NaN leaves the start as it is."""
+        choice = Choice(start, start)
+        for turn, name in enumerate(names):
+            line = _Line(self, loss, choice.tried, name)
+            line.descend()
+            if self.unlike_scales and not turn:
+                line.cross_plateau()
+            choice = Choice(line.penalty(line.best), line.penalty(line.best + line.offset()))
+        return choice
+
+
+class _Line:
+    """The penalties that are k steps from a start in one of its numbers."""
+
+    def __init__(self, search: Search, loss: Callable[[Penalty], float], start: Penalty, name: Name) -> None:
+        self._search, self._loss, self._start, self._name = search, loss, start, name
         self._losses: dict[int, float] = {}
-        self._best = 0
-        if not math.isnan(self._at(0)):
-            self._descend()
+        self.best = 0
 
-    @property
-    def best(self) -> float:
-        """The best of the values that were tried."""
-        return self._value(self._best)
+    def penalty(self, k: float) -> Penalty:
+        value = rounded(getattr(self._start, self._name) * _STEPS[self._name] ** k)
+        return self._start._replace(**{self._name: value})
 
-    @property
-    def refined(self) -> float:
-        """The vertex of a parabola through the best and its neighbours, to the nearest half step.
-
-        A finer answer would follow the small errors of the fits, which differ from solver to solver.
-        """
-        below, above = (
-            self._losses.get(self._best + side, math.nan) - self._at(self._best) for side in (-1, 1)
-        )
-        offset = round((below - above) / (below + above)) / 2 if below > 0 and above > 0 else 0.0
-        return self._value(self._best + offset)
+    def descend(self) -> None:
+        """Step towards weaker priors, or else stronger ones, for as long as that pays."""
+        origin = self.best
+        for direction in (1, -1):
+            for _ in range(_MOST_STEPS):
+                before, after = self.best, self.best + direction
+                if self._name == "variance" and self.penalty(after).variance > self._search.most_variance:
+                    break
+                self.best = min(before, after, key=self._cost)
+                if not self._gains(before, after):
+                    break
+            if self.best != origin:
+                return
 
     def cross_plateau(self) -> None:
         """Where weaker priors have not yet done harm, try far weaker ones.
 
-        What lies in the difference of two large inputs, or in a small one, is learnt only there.
+        What lies in a small input, or in the difference of two large ones, is learnt only there.
         """
         k = max(self._losses)
         for leap in _LEAPS:
-            if not self._at(k) <= (1 + _FLAT) * self._at(self._best):
+            if not self._at(k) <= (1 + _FLAT) * min(self._losses.values()):
                 break
-            if self._gains(self._best, k := k + leap):
-                self._best = k
-                self._descend()
+            if self._gains(self.best, k := k + leap):
+                self.best = k
+                self.descend()
                 k = max(self._losses)
 
-    def _value(self, k: float) -> float:
-        return rounded(self._start * self._step**k)
+    def offset(self) -> float:
+        """To the vertex of a parabola through the best and its neighbours, to the nearest half step.
+
+        A finer answer would follow the small errors of the fits, which differ from solver to solver.
+        """
+        if not {self.best - 1, self.best + 1} <= self._losses.keys():
+            return 0.0
+        below, above = (self._cost(self.best + side) - self._cost(self.best) for side in (-1, 1))
+        return round((below - above) / (below + above)) / 2 if below > 0 and above > 0 else 0.0
 
     def _at(self, k: int) -> float:
         if k not in self._losses:
-            self._losses[k] = self._loss(self._value(k))
+            self._losses[k] = self._loss(self.penalty(k))
         return self._losses[k]
 
-    def _gains(self, before: int, after: int) -> bool:
-        return self._at(after) < (1 - self._noise - _FLAT) * self._at(before) - 1e-3 * self._at(0) - 1e-5
+    def _cost(self, k: int) -> float:
+        if self._name != "variance":
+            return self._at(k)
+        steps = math.log(self.penalty(k).variance / self._search.natural_variance, _STEPS["variance"])
+        return self._at(k) + _TOLL * abs(steps) / self._search.n_rows
 
-    def _descend(self) -> None:
-        """Step towards weaker priors, or else stronger ones, for as long as that pays."""
-        origin = self._best
-        for direction in (1, -1):
-            for _ in range(_MOST_STEPS):
-                before, after = self._best, self._best + direction
-                self._best = min(before, after, key=self._at)
-                if not self._gains(before, after):
-                    break
-            if self._best != origin:
-                return
+    def _gains(self, before: int, after: int) -> bool:
+        """Whether the gain is large enough that another step may bring more."""
+        share = _FLAT + 0.2 / math.sqrt(self._search.n_rows)
+        return self._cost(before) - self._cost(after) > share * self._at(before) + _FLAT * self._at(0) + 1e-5

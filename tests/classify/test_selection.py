@@ -1,0 +1,149 @@
+"""What is chosen on held-out rows does well on new ones, and the held-out score says how well."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.special import expit, softmax
+from sklearn.metrics import f1_score
+
+from maxent import MaxEntClassifier, TextClassifier
+from maxent.classify.training import labelled, train
+from maxent.runtime.blocks import LocalBlocks
+from maxent.settings import Settings
+
+
+@pytest.fixture
+def g():
+    return np.random.default_rng(0)
+
+
+def trained(rows, labels, weights=None, score=True, **options):
+    settings = Settings(**{"prior_variance": "auto"} | options)
+    return train(LocalBlocks([labelled(rows, labels, weights)]), settings, score=score)
+
+
+def words(g, prefix, vocabulary, count):
+    return " ".join(f"{prefix}{word}" for word in g.integers(vocabulary, size=count))
+
+
+def test_long_rare_spam_is_found_and_the_model_is_its_weights(g):
+    spam = g.random(6000) < 0.13
+    texts = [
+        f"{words(g, 'w', 2000, 15)} {words(g, 's', 200, 15)}" if s else words(g, "w", 2000, 8) for s in spam
+    ]
+    labels = spam ^ (g.random(6000) < 0.005)
+    model = TextClassifier().fit(texts[:4000], labels[:4000])
+    assert model.score(texts[4000:], labels[4000:]) > 0.99
+    assert model.model_.held_out["accuracy"] == pytest.approx(0.995, abs=0.005)
+    scores = model.model_.encode(texts[:50]) @ model.coef_.T + model.intercept_
+    assert model.predict_proba(texts[:50]) == pytest.approx(softmax(scores, axis=1))
+
+
+@pytest.mark.parametrize("variance", ["auto", 10.0])
+@pytest.mark.parametrize("form", ["texts", "tokens", "weights", "numbers"])
+def test_copies_do_not_give_away_coin_flips(g, form, variance):
+    rows, labels = [words(g, "w", 2000, 10) for _ in range(300)], g.integers(2, size=300).tolist()
+    if form in ("tokens", "numbers"):
+        rows = [text.split() for text in rows] if form == "tokens" else g.normal(size=(300, 200)).tolist()
+    data = (rows, labels, np.full(300, 3)) if form == "weights" else (rows * 3, labels * 3)
+    assert trained(*data, prior_variance=variance).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("form", ["rows", "counts", "shares"])
+def test_a_level_that_decides_the_label_is_learnt_with_confidence(g, form):
+    codes = np.arange(5) if form == "counts" else g.integers(5, size=5000)
+    weights = {"rows": None, "counts": np.full(5, 1000), "shares": g.uniform(0.5, 2, 5000)}[form]
+    rows = [{"level": "abcde"[code]} for code in codes]
+    model = trained(rows, codes % 3, weights)
+    assert model.held_out["accuracy"] == 1
+    assert model.probabilities(rows).max(axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize("scale", [1e2, 1e4])
+def test_a_signal_in_the_difference_of_two_large_columns_is_found(g, scale):
+    net, fee = np.exp(g.normal(size=6000)) * scale, g.uniform(0, 10, 6000)
+    rows, labels = np.column_stack([net, net + fee]), g.random(6000) < expit(fee - 5)
+    model, best = trained(rows[:3000], labels[:3000]), np.mean((fee > 5) == labels)
+    assert model.held_out["accuracy"] == pytest.approx(best, abs=0.02)
+    assert np.mean(model.predict(rows[3000:]) == labels[3000:]) == pytest.approx(best, abs=0.02)
+
+
+def test_a_large_sparse_input_does_not_hide_the_small_ones(g):
+    rows = (g.random((2000, 30)) < 0.2) * np.r_[1e6, np.ones(29)]
+    labels = rows[:, 1:6].sum(axis=1) > 0
+    assert trained(scipy.sparse.csr_array(rows), labels).held_out["accuracy"] > 0.99
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"prior_variance": 1.0},
+        {"class_weight": "balanced"},
+        {"class_weight": {2: 30}, "prior_variance": 1.0},
+        {"multiclass": "ovr"},
+        {"l1": "auto"},
+        {"solver": "gis", "max_iter": 1},
+        {"solver": "gis", "max_iter": 2, "prior_variance": np.inf},
+    ],
+    ids=str,
+)
+def test_the_held_out_score_is_that_of_the_saved_model_on_new_rows(g, options):
+    rows = g.random((23_000, 8))
+    scores = (rows - 0.5) @ g.normal(0, 2, (8, 3)) - [0, 1.5, 3]
+    labels = (scores + g.gumbel(size=scores.shape)).argmax(axis=1)
+    model = trained(rows[:3000], labels[:3000], **options)
+    log_p = model.log_probabilities(rows[3000:])
+    new = {
+        "accuracy": log_p.argmax(axis=1) == labels[3000:],
+        "log_loss": -log_p[np.arange(20_000), labels[3000:]],
+    }
+    for name, values in new.items():
+        assert model.held_out[name] == pytest.approx(values.mean(), abs=3 * values.std() / np.sqrt(1000))
+
+
+def test_the_held_out_score_honours_row_weights(g):
+    rows, noisy = g.normal(size=(2000, 3)), g.random(2000) < 0.5
+    labels = np.where(noisy, g.random(2000) < 0.5, rows[:, 0] > 0)
+    assert trained(rows, labels, np.where(noisy, 1e-3, 1.5), prior_variance=1.0).held_out["accuracy"] > 0.97
+
+
+def test_multilabel_scores_are_those_of_new_rows(g):
+    rows = g.normal(size=(12_000, 10))
+    labels = (rows @ g.normal(size=(10, 12)) - 3 + g.logistic(size=(12_000, 12)) > 0).astype(int)
+    model, truth = trained(rows[:2000], labels[:2000]), labels[2000:]
+    answers, p = model.predict(rows[2000:]), model.probabilities(rows[2000:])
+    new = {f"{kind}_f1": f1_score(truth, answers, average=kind) for kind in ("micro", "macro")}
+    new["accuracy"] = (answers == truth).all(axis=1).mean()
+    new["log_loss"] = -np.log(np.where(truth, p, 1 - p)).sum(axis=1).mean()
+    assert model.held_out == pytest.approx(new, abs=0.025, rel=0.04)
+
+
+def test_choosing_among_recipes_does_not_flatter_small_samples_of_noise(g):
+    samples = [([words(g, "w", 300, 8) for _ in range(60)], g.permutation(60) % 2) for _ in range(12)]
+    accuracy = np.mean([trained(*sample).held_out["accuracy"] for sample in samples])
+    assert accuracy == pytest.approx(0.5, abs=0.5 / np.sqrt(60))
+
+
+def test_a_score_is_made_only_if_asked_for_and_possible(g):
+    assert trained(g.normal(size=(40, 2)), [0, 1] * 20, score=False, prior_variance=1.0).held_out == {}
+    for options in {}, {"prior_variance": 1.0}, {"max_iter": 5}, {"l1": "auto"}:
+        assert trained([[0.0], [1.0]], ["a", "b"], **options).held_out == {}
+
+
+@pytest.mark.parametrize("variance", [1.0, np.inf, "auto"])
+def test_auto_l1_finds_the_few_inputs_that_matter(g, variance):
+    rows = g.normal(size=(3300, 150))
+    labels = g.random(3300) < expit(1.5 * rows[:, :3].sum(axis=1))
+
+    def fitted(**options):
+        model = MaxEntClassifier(**options).fit(rows[:300], labels[:300])
+        return model, -model.predict_log_proba(rows[300:])[np.arange(3000), labels[300:] * 1].mean()
+
+    model, loss = fitted(prior_variance=variance, l1="auto")
+    assert loss < 1.05 * min(fitted(prior_variance=np.inf, l1=l1)[1] for l1 in (1, 2, 4, 8, 16, 32))
+    assert model.coef_[1, :3].all()
+    assert np.count_nonzero(model.coef_[1]) < 50
+    choices = model.report_.choices
+    fixed = {"prior_variance": model.prior_variance_, "l1": choices["l1"], "standardize": variance == "auto"}
+    assert fitted(**fixed)[1] == pytest.approx(loss)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+
+from maxent.batch import Batch
+from maxent.runtime.blocks import LocalBlocks
+from maxent.validation.folds import Rows, deal
+from maxent.validation.keys import identify, name_keys
+
+
+def held(matrix, labels, weights=None, names=None, seed=0, cuts=()):
+    """Rows × folds: the share of each row that each fold holds out."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    parts = np.split(np.arange(len(labels)), cuts)
+    batches = [Batch(matrix[part], labels[part], weights[part]) for part in parts]
+    found = identify(LocalBlocks(batches), names or map(str, range(matrix.shape[1]))).items
+    rows = [
+        Rows(*keys, name_keys(map(str, batch.targets)), batch.weights)
+        for keys, batch in zip(found, batches, strict=True)
+    ]
+    return np.concatenate([shares.held for shares in deal(LocalBlocks(rows), seed).shares.items])
+
+
+@pytest.fixture
+def g():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("most_dealt", [10**6, 40])
+def test_a_fold_follows_from_the_row_and_the_seed(g, monkeypatch, most_dealt):
+    monkeypatch.setattr("maxent.validation.folds._MOST_DEALT", most_dealt)
+    x, y = g.normal(size=(200, 4)) * (g.random((200, 4)) < 0.6) * 1e-30, g.integers(3, size=200)
+    rows, columns, folds = g.permutation(200), [2, 0, 3, 1], held(x, y)
+    assert_allclose(folds.sum(axis=1), 1)
+    assert folds.sum(axis=0).min() > 20
+    moved = scipy.sparse.csr_array(x[rows][:, columns])
+    assert_array_equal(held(moved, y[rows], names=list("2031"), cuts=[0, 7, 150]), folds[rows])
+    assert (held(x, y, seed=1) != folds).any(axis=1).mean() > 0.6
+
+
+def test_rounding_in_a_filled_in_mean_moves_no_row(g):
+    x, y = g.normal(size=(50, 2)), g.integers(2, size=50)
+    assert_array_equal(held(np.where(x > 1, 1e-17, x), y), held(np.where(x > 1, -3e-17, x), y))
+
+
+def test_each_class_is_spread_evenly(g):
+    y = np.repeat(np.arange(5), [2, 3, 5, 11, 29])
+    counts = np.eye(5)[y].T @ held(g.normal(size=(50, 3)), y)
+    assert (np.ptp(counts, axis=1) <= 1).all()
+
+
+@pytest.mark.parametrize("times", [2, 3, 50])
+def test_copies_share_a_fold_whatever_their_labels(g, times):
+    x = np.repeat(g.random((100, 500)) < 0.04, times, axis=0).astype(float)
+    folds = held(x, g.integers(2, size=len(x))).reshape(100, times, 5)
+    assert (folds == folds[:, :1]).all()
+    assert set(folds.ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize(("levels", "columns"), [(5, 1), (500, 1), (5, 10), (100, 3)])
+def test_repeats_of_a_level_are_spread_even_if_other_columns_restate_it(g, levels, columns):
+    codes = g.integers(levels, size=5000)
+    assert held(np.tile(np.eye(levels)[codes], columns), codes % 2).max(axis=1).mean() < 0.45
+
+
+@pytest.mark.parametrize("levels", [2, 1000])
+def test_a_weight_is_so_many_rows(g, levels):
+    x, y, times = g.integers(levels, size=(90, 3)) + 1.0, g.integers(2, size=90), g.integers(4, size=90)
+    repeated = held(np.repeat(x, times, axis=0), np.repeat(y, times))
+    assert_array_equal(np.repeat(held(x, y, times.astype(float)), times, axis=0), repeated)
+
+
+@pytest.mark.parametrize("weight", [0.01, 1234.5, 1000, 1e30])
+def test_a_heavy_row_that_chance_would_not_repeat_stays_whole(g, weight):
+    folds = held(g.normal(size=(100, 10)), g.integers(2, size=100), np.full(100, weight))
+    assert set(folds.ravel()) == {0, 1}
