@@ -20,9 +20,11 @@ import scipy.sparse
 
 from benchmarks.timing import against, duration, header, row, timed
 from maxent.batch import Batch
+from maxent.classify import partitions
 from maxent.classify.regression import Regression, Schema
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.dask import cluster, frames
+from maxent.runtime.dask.workers import Workers
 from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
 from maxent.solvers import solve
@@ -68,15 +70,12 @@ def workers(count):
     return cluster.temporary({}, n_workers=count, threads_per_worker=1, memory_limit=0)
 
 
-def as_batch(block):
-    return Batch(block["rows"], block["labels"], block["weights"])
-
-
 def problem_on(client, n_parts, variance=0.01):
     if client is None:
         blocks = LocalBlocks([Batch(*in_memory(n_parts), np.ones(n_parts * PART_ROWS))])
     else:
-        blocks = frames.load(client, *in_partitions(n_parts), None, None).map(as_batch)
+        X, y = in_partitions(n_parts)
+        blocks = partitions.load(Workers(client), frames.aligned(X, {"y": y, "sample_weight": None}))
     return Regression(blocks, Schema(N_CLASSES), Settings()).problem(variance)
 
 

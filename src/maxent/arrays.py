@@ -13,6 +13,15 @@ Sparse: TypeAlias = Any
 Matrix: TypeAlias = Any
 """Rows × inputs, in float64: a NumPy array or a SciPy CSR array."""
 
+CACHE_LINE = 64
+
+
+def aligned_zeros(length: int, dtype: Any = np.float64) -> Array:
+    """Zeros that start on a cache line, so that no load of lanes straddles two."""
+    buffer = np.zeros(length + CACHE_LINE, dtype)
+    start = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize if length > 4096 else 0
+    return buffer[start : start + length]
+
 
 @dataclass(frozen=True)
 class NamedMatrix:

@@ -1,6 +1,5 @@
 """Each feature's observed count beside the count that a classifier expects."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats
+from maxent.batch import Batch
 from maxent.classify.classifier import Classifier
 from maxent.errors import RowError
 from maxent.features.labels import as_labels, as_row_weights, class_numbers
@@ -45,12 +45,12 @@ def feature_counts(model: Classifier, rows: Any, labels: Any, sample_weight: Any
     }
 
 
-def _counts(batch: Mapping[str, Any], model: Classifier, factors: Floats) -> tuple[Array, Array]:
-    labels = batch["labels"]
-    table = feature_counts(model, batch["rows"], labels, factors[class_numbers(labels, model.classes)])
+def _counts(batch: Batch, model: Classifier, factors: Floats) -> tuple[Array, Array]:
+    labels = batch.targets
+    table = feature_counts(model, batch.rows, labels, factors[class_numbers(labels, model.classes)])
     return table["observed"].astype(np.float64), table["expected"]
 
 
-def total_counts(batches: Blocks[Any], model: Classifier, factors: Floats) -> dict[str, Array]:
+def total_counts(batches: Blocks[Batch], model: Classifier, factors: Floats) -> dict[str, Array]:
     """The columns "observed" and "expected" of `feature_counts`, with each class's rows times its factor."""
     return dict(zip(("observed", "expected"), batches.sum(_counts, model, factors), strict=True))

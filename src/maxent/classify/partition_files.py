@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from maxent.arrays import Array
+from maxent.batch import Batch, Origin
 from maxent.data.examples import Examples, Layout, read_examples
 from maxent.data.labels import distinct, report_lookalikes
 from maxent.data.matching import read_like
 from maxent.data.options import ReadOptions
 from maxent.data.reader import BATCH_SIZE
-from maxent.data.rows import Origin, name_key
+from maxent.data.rows import name_key
 from maxent.errors import FileError, warn
-from maxent.runtime.dask import worker
-from maxent.runtime.dask.blocks import DaskBlocks, shares
-from maxent.runtime.dask.crew import Crew, Graph
+from maxent.runtime.dask.workers import Workers
 from maxent.wording import listed
 
 _NOTHING = ("there are no rows.", "no row has a label.")
@@ -85,7 +85,7 @@ def _batches(path: Path, reading: _Reading) -> Iterator[Examples]:
             raise
 
 
-def _read(_: int, path: Path, reading: _Reading) -> Iterator[tuple[dict[str, Any], Origin]]:
+def _read(path: Path, reading: _Reading) -> Iterator[tuple[Batch, Census]]:
     layout = reading.layout
     expected = set(map(name_key, layout.columns))
     for batch in _batches(path, reading):
@@ -97,23 +97,16 @@ def _read(_: int, path: Path, reading: _Reading) -> Iterator[tuple[dict[str, Any
                 name: str(path) for name in batch.table.columns if name_key(name) not in expected
             }
         labels = _label_array(rows.labels, multilabel)
-        yield (
-            {"rows": rows.inputs, "labels": labels, "weights": np.ones(len(rows)), "census": census},
-            rows.origin,
-        )
-
-
-def _census(block: Mapping[str, Any]) -> Census:
-    census: Census = block["census"]
-    return census
+        origin = Origin(rows.origin.file, rows.origin.lines, rows.origin.unit)
+        yield Batch(rows.inputs, labels, np.ones(len(rows)), origin), census
 
 
 class Files:
-    """`blocks` have the entries "rows", "labels" and "weights". `sample` is the first batch."""
+    """`sample` is the first batch."""
 
     def __init__(
         self,
-        crew: Crew,
+        crew: Workers,
         name: str,
         paths: list[Path],
         options: ReadOptions,
@@ -122,9 +115,7 @@ class Files:
     ) -> None:
         self.sample, self.layout = _first_batch(name, paths, options, label, roles)
         self._crew, self._paths = crew, [path.absolute() for path in paths]
-        sizes = [path.stat().st_size + 1 for path in paths]
-        self._shares = list(filter(None, shares(sizes, [()] * len(paths), len(crew.homes))))
-        del crew.homes[len(self._shares) :]
+        self._sizes = [path.stat().st_size + 1 for path in paths]
 
         known = distinct(self.sample.labels)
         reading = _Reading(self.layout, options, sorted(known), isinstance(self.sample.labels[0], list))
@@ -140,14 +131,8 @@ class Files:
             warn(next(iter(surplus.values())), f"left out {listed(surplus)}, since {reason}.")
 
     def _load(self, reading: _Reading) -> None:
-        crew, graph = self._crew, Graph()
-        order = worker.Order([(_read, (reading,))], crew.most_threads)
-        shards = [
-            graph.add(home, worker.load, order, *((number, self._paths[number]) for number in numbers))
-            for home, numbers in zip(crew.homes, self._shares, strict=True)
-        ]
-        self.blocks = DaskBlocks[dict[str, Any]](crew, [crew.keep(graph, shards)])
-        self.census = self.blocks.sum(_census)
+        read = self._crew.load(_read, self._paths, reading, sizes=self._sizes)
+        self.blocks, self.census = read.map(itemgetter(0), light=True), read.sum(itemgetter(1))
 
     def _respelled(self, labels: set[str]) -> bool:
         """Whether LIBSVM files write one number in two ways, such as 1 and +1."""

@@ -2,20 +2,23 @@
 
 import math
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from maxent.arrays import Array, Floats
-from maxent.batch import IN_MEMORY, Batch
+from maxent.batch import Batch
 from maxent.classify import training
+from maxent.classify.accuracy import hits, share_right
 from maxent.classify.classifier import Classifier
-from maxent.features.forms import count_rows
-from maxent.features.label_sets import memberships
+from maxent.features.label_sets import as_targets
+from maxent.features.labels import refuse_fractions
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks
-from maxent.runtime.dask import cluster, dask_module, frames
+from maxent.runtime.dask import cluster, dask_module, frames, is_dask
+from maxent.runtime.dask.workers import Workers
 from maxent.runtime.threads import threads
 from maxent.settings import Settings
 
@@ -23,19 +26,46 @@ from maxent.settings import Settings
 def train(rows: Any, labels: Any, sample_weight: Any, settings: Settings, **options: Any) -> Classifier:
     """As `maxent.classify.training.train`, on the client in use."""
     refuse_local_solvers(settings)
+    partitions = _aligned(rows, labels, sample_weight)
     with cluster.active() as client:
-        return train_on(
-            frames.load(client, rows, labels, sample_weight, settings.n_jobs), settings, **options
-        )
+        batches = load(Workers(client, settings.n_jobs), partitions, frames.known_lengths(rows))
+        return training.train(batches, settings, **options)
 
 
-def train_on(blocks: Blocks[Any], settings: Settings, **options: Any) -> Classifier:
-    """Train on blocks with the entries "rows", "labels" and "weights"."""
-    return training.train(blocks.map(_as_batch, light=True), settings, **options)
+def _aligned(rows: Any, labels: Any, weights: Any) -> list[tuple[Any, ...]]:
+    labels = labels if is_dask(labels) else as_targets(_flat(labels))
+    weights = weights if weights is None or is_dask(weights) or np.isscalar(weights) else np.asarray(weights)
+    return frames.aligned(rows, {"y": labels, "sample_weight": weights})
 
 
-def _as_batch(block: Any) -> Batch:
-    return Batch(block["rows"], block["labels"], block["weights"], block.get("origin", IN_MEMORY))
+def load(workers: Workers, partitions: list[tuple[Any, ...]], sizes: Any = None) -> Blocks[Batch]:
+    """A batch for each of the `frames.aligned` partitions that has rows."""
+    batches = workers.load(_batches, range(len(partitions)), sizes=sizes, inputs=partitions)
+    if not len(batches):
+        raise ValueError("There are no rows to train on.")
+    return batches
+
+
+def _flat(labels: Any) -> Any:
+    return np.asarray(labels)[:, 0] if getattr(labels, "shape", ())[1:] == (1,) else labels
+
+
+def _in_memory(part: Any) -> Any:
+    """A bag's partition may be an iterator, and an array's may be from the `sparse` package."""
+    if hasattr(part, "to_scipy_sparse"):
+        return scipy.sparse.csr_array(part.to_scipy_sparse())
+    return part if part is None or np.isscalar(part) or hasattr(part, "shape") else list(part)
+
+
+def _batches(number: int, *partition: Any) -> Iterator[Batch]:
+    """The partition as one batch, unless it is empty."""
+    rows, labels, weights = map(_in_memory, partition)
+    frames.require_same_rows(number, rows, {"y": labels, "sample_weight": weights})
+    if frames.length(rows):
+        batch = training.labelled(rows, _flat(labels), weights, frames.origin_of(number))
+        with batch.origin.naming_rows():
+            refuse_fractions(batch.targets)
+        yield batch
 
 
 def refuse_local_solvers(settings: Settings) -> None:
@@ -53,8 +83,7 @@ def _once(model: Classifier) -> Any:
 
 
 def _answer(model: Classifier, method: str, number: int, partition: Any, empty: Array) -> Array:
-    rows = frames.as_rows(partition)
-    if not count_rows(rows):
+    if not frames.length(rows := _in_memory(partition)):
         return empty
     with threads(1), frames.origin_of(number).naming_rows():  # Dask runs a task on each core
         answers = getattr(model, method)(rows)
@@ -71,7 +100,7 @@ def answers(model: Classifier, method: str, rows: Any) -> Any:
                 np.zeros((0, len(model.classes)), int) if model.decision.indicator else np.zeros(0, object)
             )
     answer: Callable[..., Any] = dask_module("dask").delayed(_answer)
-    parts, shared = frames.partitions_of(rows), _once(model)
+    parts, shared = frames.in_fixed_order(rows), _once(model)
     lengths = frames.known_lengths(rows) or (math.nan,) * len(parts)
     array = dask_module("dask.array")
     chunks = [
@@ -82,24 +111,11 @@ def answers(model: Classifier, method: str, rows: Any) -> Any:
 
 
 def _hits(model: Classifier, number: int, *partition: Any) -> Floats:
-    rows, labels, weights = frames.labelled(number, *partition)
-    if not len(labels):
-        return np.zeros(2)
-    with threads(1), frames.origin_of(number).naming_rows():
-        if model.decision is None:
-            right = model.predict(rows) == labels
-        else:
-            truth = memberships(labels, model.classes)
-            right = (model.decide(model.scores(rows)) == truth[:, :-1]).all(axis=1) & ~truth[:, -1]
-    return np.array([weights @ right, weights.sum()])
+    with threads(1):
+        return sum((hits(batch, model) for batch in _batches(number, *partition)), np.zeros(2))
 
 
 def accuracy(model: Classifier, rows: Any, labels: Any, sample_weight: Any) -> float:
-    dask, shared = dask_module("dask"), _once(model)
-    others = {"y": labels, "sample_weight": sample_weight}
-    partitions = frames.aligned(rows, others, lambda parts: dask.compute(*parts))
-    sums = [dask.delayed(_hits)(shared, number, *parts) for number, parts in enumerate(partitions)]
-    right, total = np.sum(dask.compute(*sums), axis=0)
-    if not total:
-        raise ValueError("There are no rows to score.")
-    return float(right / total)
+    dask, shared, partitions = dask_module("dask"), _once(model), _aligned(rows, labels, sample_weight)
+    tasks = [dask.delayed(_hits)(shared, number, *parts) for number, parts in enumerate(partitions)]
+    return share_right(dask.compute(*tasks, optimize_graph=False))

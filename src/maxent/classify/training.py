@@ -55,8 +55,9 @@ def train(
         forms = set(labels.gather(label_sets.form_of_targets))
         multilabel = bool(forms & {"lists", "indicator"})
         link: Link = "independent" if multilabel else link_of(settings)
-        classes, numbers, totals, factors = (_label_sets if multilabel else _classes)(
-            labels, row_weights, settings
+        classes = labelling.sorted_classes(batches.gather(_labels_in, multilabel))
+        numbers, totals, factors = (_label_sets if multilabel else _classes)(
+            classes, labels, row_weights, settings
         )
 
         if watch:
@@ -102,36 +103,39 @@ def train(
     )
 
 
+def _labels_in(batch: Batch, multilabel: bool) -> Array:
+    with batch.origin.naming_rows():
+        return (label_sets.labels_in if multilabel else labelling.distinct_labels)(batch.targets)
+
+
 def _numbered(block: tuple[Array, Batch]) -> Batch:
     return replace(block[1], rows=None, targets=block[0])
 
 
 def _classes(
-    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
-) -> tuple[Array, Blocks[Array], Floats, Floats]:
-    """The classes; each row's class number; each class's weight, and the factor for its rows' weights."""
-    classes = labelling.sorted_classes(labels.gather(labelling.distinct_labels))
+    classes: Array, labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Blocks[Array], Floats, Floats]:
+    """Each row's class number; each class's weight, and the factor for its rows' weights."""
     if not len(classes):
         raise ValueError("There are no rows to train on.")
     numbers = labels.map(labelling.class_numbers, classes)
     totals = numbers.zip(row_weights).sum(_class_totals, len(classes))
     factors = labelling.class_factors(settings.class_weight, classes, totals)
     labelling.require_two_classes(classes, totals * factors)
-    return classes, numbers, totals, factors
+    return numbers, totals, factors
 
 
 def _label_sets(
-    labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
-) -> tuple[Array, Blocks[Array], Floats, Floats]:
+    classes: Array, labels: Blocks[Array], row_weights: Blocks[Floats], settings: Settings
+) -> tuple[Blocks[Array], Floats, Floats]:
     """As `_classes`, with rows × classes of booleans for the numbers."""
     if settings.class_weight is not None:
         raise ValueError("class_weight needs one label for each row, and these rows have lists of labels.")
-    classes = labelling.sorted_classes(labels.gather(label_sets.labels_in))
     members = labels.map(_members, classes)
     totals = members.zip(row_weights).sum(_class_totals, len(classes))
     if not totals.any():
         raise ValueError("There is nothing to learn: no row with a positive weight has a label.")
-    return classes, members, totals, np.ones(len(classes))
+    return members, totals, np.ones(len(classes))
 
 
 def _members(labels: Array, classes: Array) -> Array:

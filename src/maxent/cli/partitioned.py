@@ -9,20 +9,21 @@ from maxent.arrays import Array
 from maxent.classify.classifier import Classifier
 from maxent.classify.counts import total_counts
 from maxent.classify.partition_files import Files
-from maxent.classify.partitions import refuse_local_solvers, train_on
+from maxent.classify.partitions import refuse_local_solvers
+from maxent.classify.training import train
 from maxent.cli.process import cleaning_up
 from maxent.cli.training import Contents, Run
 from maxent.data.options import ReadOptions
 from maxent.features.labels import class_factors
 from maxent.runtime.dask.cluster import workers_for
-from maxent.runtime.dask.crew import Crew
+from maxent.runtime.dask.workers import Workers
 from maxent.settings import Settings
 
 
 class PartitionedRun(Run):
     """`examples` are only the first batch of the rows."""
 
-    def __init__(self, crew: Crew, paths: list[Path], *arguments: Any) -> None:
+    def __init__(self, crew: Workers, paths: list[Path], *arguments: Any) -> None:
         self._crew, self._paths = crew, paths
         super().__init__(*arguments)
 
@@ -33,7 +34,7 @@ class PartitionedRun(Run):
         return Contents(str(data), census.n_rows, census.unlabelled, census.labels, census.multilabel)
 
     def _train(self, settings: Settings, score: bool) -> Classifier:
-        return train_on(self._batches, settings, roles=self.layout.roles, watch=self.watch, score=score)
+        return train(self._batches, settings, roles=self.layout.roles, watch=self.watch, score=score)
 
     def feature_counts(self) -> dict[str, Array]:
         model = self.model
@@ -44,7 +45,7 @@ class PartitionedRun(Run):
 @contextmanager
 def crew_for(
     paths: list[Path], scheduler: str | None, memory_limit: str | None, settings: Settings
-) -> Iterator[Crew]:
+) -> Iterator[Workers]:
     """The scheduler's workers; or else new ones, within the limit or most of the free memory."""
     refuse_local_solvers(settings)
     with cleaning_up(), workers_for(scheduler, memory_limit, settings.n_jobs, len(paths)) as workers:

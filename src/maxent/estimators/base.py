@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFit
 from maxent.arrays import Array, Floats, Matrix
 from maxent.choose.functions import FunctionModel
 from maxent.classify import partitions as partitioned
+from maxent.classify.accuracy import hits, share_right
 from maxent.classify.classifier import Classifier
 from maxent.classify.counts import feature_counts
 from maxent.classify.evaluation import Evaluation, evaluate
@@ -25,7 +26,7 @@ from maxent.classify.training import labelled, train
 from maxent.core.report import Report
 from maxent.data import storage
 from maxent.errors import FitWarning
-from maxent.features.label_sets import as_targets, memberships
+from maxent.features.label_sets import as_targets
 from maxent.features.labels import refuse_fractions
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.dask import is_dask
@@ -199,15 +200,8 @@ class BaseClassifier(ModelEstimator[Classifier]):
         model = self._model
         if is_dask(X):
             return partitioned.accuracy(model, X, y, sample_weight)
-        if model.decision is None:
-            return float(super().score(X, y, sample_weight))
-        truth = memberships(as_targets(y), model.classes)
         with self._using(X):
-            given = model.decide(model.scores(X))
-        if len(given) != len(truth):
-            raise ValueError(f"X has {len(given):,} rows, but y has {len(truth):,}.")
-        right = (given == truth[:, :-1]).all(axis=1) & ~truth[:, -1]
-        return float(np.average(right, weights=sample_weight))
+            return share_right([hits(labelled(X, checked_labels(self, y), sample_weight), model)])
 
     def predict_proba(self, X: Any) -> Any:
         """Rows × classes, in the order of `classes_`."""

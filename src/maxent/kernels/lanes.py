@@ -9,25 +9,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from maxent.arrays import Array
+from maxent.arrays import aligned_zeros as aligned_zeros
 
 LANES = 8
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
-
-
-def aligned_zeros(length: int, dtype: Any = np.float64) -> Array:
-    """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    buffer = np.zeros(length + 16, dtype)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize if length > 4096 else 0
-    return buffer[start : start + length]
 
 
 class _Lanes(types.Type):  # type: ignore[misc]

@@ -28,12 +28,15 @@ def thread_count() -> int:
     return max(1, min([_cores(), *(int(cap) for cap in caps if cap.isdigit())]))
 
 
+def resolve_jobs(n_jobs: int, cores: int) -> int:
+    """As in joblib, -1 is every core and -2 all but one."""
+    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Set the thread count for a block of code. As in joblib, -1 is every core and -2 all but one."""
-    if n_jobs is not None and n_jobs < 0:
-        n_jobs = max(1, _cores() + 1 + n_jobs)
-    token = _limit.set(n_jobs or thread_count())
+    """Set the thread count for a block of code."""
+    token = _limit.set(resolve_jobs(n_jobs, _cores()) if n_jobs else thread_count())
     try:
         yield
     finally:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytest.importorskip("distributed")
@@ -10,7 +12,7 @@ def two_workers():
     """A real scheduler on loopback, with two worker processes and Dask's own memory and stealing policies."""
     import dask
 
-    usual = {name: dask.config.get(name) for name in cluster._SETTINGS if "http" not in name}
+    usual = {name: dask.config.get(name) for name in cluster._SETTINGS if not re.search("http|environ", name)}
     with cluster.temporary(usual, n_workers=2, threads_per_worker=1, memory_limit="2GB") as client:
         yield client
 

@@ -19,7 +19,7 @@ from maxent import MaxEntClassifier, TextClassifier
 from maxent.classify import partitions as models
 from maxent.classify.training import labelled, train
 from maxent.runtime.blocks import LocalBlocks
-from maxent.runtime.dask import crew
+from maxent.runtime.dask import workers
 from maxent.settings import Settings
 
 X, Y = oracle.sample(n_rows=300)
@@ -152,23 +152,24 @@ def test_lists_of_labels_and_a_tokenizer_of_ones_own(client):
 
 
 def test_many_workers_pass_weights_and_sums_through_groups(client, monkeypatch):
-    monkeypatch.setattr(crew, "DIRECT_WORKERS", 2)
-    monkeypatch.setattr(client, "nthreads", lambda real=client.nthreads: [*real()] * 2 + [min(real())])
+    monkeypatch.setattr(workers, "DIRECT_WORKERS", 1)
     assert_optimal(MaxEntClassifier().fit(chunked(X, (60,) * 5), Y))
 
 
-def test_a_pass_moves_no_rows(client):
+def test_a_pass_moves_one_table_a_worker_and_no_rows(client):
     matrix = scipy.sparse.random_array((40_000, 300), density=0.1, format="csr", rng=0)
-    labels, moved = np.arange(40_000) % 3, []
+    labels, moved, fetched = np.arange(40_000) % 3, [], []
 
     def watch(stage):
         if "step" in stage:
             counts = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
             moved.append(sum(counts.values()))
+            fetched.append(client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total))
 
     models.train(chunked(matrix, (5000,) * 8), labels, None, Settings(solver="lbfgs", tol=1e-7), watch=watch)
     table = 301 * 8 * 8
-    assert len(moved) > 2 and 0 < max(np.diff(moved)) < 20 * table < matrix.data.nbytes / 8
+    assert len(moved) > 2 and 2 * table <= min(np.diff(moved)) < 2.2 * table
+    assert fetched[0] == fetched[-1]
 
 
 @pytest.mark.parametrize(
@@ -196,7 +197,7 @@ def test_a_pass_moves_no_rows(client):
             'Partition 2, row 99: column "age" holds numbers',
         ),
         (lambda: chunked(X), Y[1:], "X has 300 rows, but y has 299"),
-        (lambda: chunked(X), lambda: bag(Y, (150, 150)), "X has 5 partitions, but y has 2"),
+        (lambda: chunked(X), lambda: bag(Y, (150, 149)), "X has 300 rows, but y has 299"),
         (
             lambda: chunked(X),
             lambda: bag(Y, (69, 1, 1, 129, 100)),

@@ -1,6 +1,7 @@
 """Training and prediction on rows that Dask holds: on a cluster, or on one machine within a memory limit.
 
-`blocks` puts Dask behind the seam that every pass goes through. `frames` and `files` bring rows to it.
+`cluster` finds or starts the workers. `workers` puts them behind `Blocks`, by sending them the tasks in
+`shards`. `frames` takes a user's collections apart.
 """
 
 from typing import Any

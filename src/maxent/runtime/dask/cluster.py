@@ -14,7 +14,6 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from maxent.runtime.dask import dask_module
-from maxent.runtime.dask.worker import tune_allocator
 from maxent.runtime.dask.workers import Workers
 from maxent.runtime.memory import available_bytes
 from maxent.runtime.threads import thread_count, threads
@@ -41,6 +40,10 @@ _SETTINGS = {
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
+    # glibc is to give back a freed table at once, but keep the room for a piece's scores. Arrow uses it too.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 16 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 4 << 20,
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 _PROCESS_SETTINGS = {
     "distributed.scheduler.allowed-failures": 1,
@@ -150,7 +153,6 @@ def _restore_environment(before: dict[str, str]) -> None:
 @contextmanager
 def within(memory_limit: int, n_threads: int, most_workers: int) -> Iterator[Any]:
     """A client of worker processes on this machine, which share the limit with this process."""
-    tune_allocator()
     theirs = memory_limit - max(_OWN_MEMORY, memory_limit // 3)
     fitting = max(1, min(n_threads, most_workers, theirs // _WORKER_MEMORY))
     n_workers = max(range(1, fitting + 1), key=lambda count: (n_threads // count * count, count))

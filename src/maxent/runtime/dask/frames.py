@@ -1,138 +1,167 @@
-"""Dask's arrays, data frames, series and bags, as blocks of rows with their labels and weights."""
+"""Dask's arrays, data frames, series and bags, as partitions of rows beside their labels and weights.
+
+Rows are paired by position, as in memory. Dask optimises each collection alone, which may join its
+partitions, or give it a shuffle of its own with another order. So here they share one unoptimised graph.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import accumulate, pairwise
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from maxent.arrays import Array
 from maxent.batch import Origin
-from maxent.features.forms import count_rows, settled
-from maxent.features.label_sets import as_targets
-from maxent.features.labels import as_row_weights, refuse_fractions
-from maxent.runtime.dask import dask_module, is_dask, worker
-from maxent.runtime.dask.blocks import DaskBlocks, shares
-from maxent.runtime.dask.crew import Crew, Graph
+from maxent.runtime.dask import dask_module, is_dask
+
+_SHUFFLE = re.compile(r"(disk|simple|task|p2p)shuffle-|hashjoinp2p-|groupby-collect-|shuffle-join-")
+"""The tasks whose rows may come in another order each time."""
+_SHUFFLED = "has been shuffled, as by set_index, sort_values, merge or groupby"
+_ONE_SOURCE = "Take both from one collection, so that their rows match"
 
 
 def origin_of(number: int) -> Origin:
     return Origin(f"Partition {number}")
 
 
-def partitions_of(collection: Any) -> list[Any]:
+def _tasks(collection: Any) -> set[str]:
+    graph = collection.__dask_graph__() if is_dask(collection) else ()
+    return {str(key[0] if isinstance(key, tuple) else key) for key in graph}
+
+
+def _shuffles(collection: Any) -> set[str]:
+    return set(filter(_SHUFFLE.search, _tasks(collection)))
+
+
+def _sorted_on_entry(collection: Any) -> bool | None:
+    """Whether `from_pandas` changed the order of the rows; or None, for an array that may hide that."""
+    if not is_dask(collection) or not hasattr(collection, "expr"):
+        return None if any("frompandas" in task for task in _tasks(collection)) else False
+    entries = (node for node in collection.expr.walk() if type(node).__name__ == "FromPandas")
+    return any(node.sort and not node.operand("frame").index.is_monotonic_increasing for node in entries)
+
+
+def _require_same_order(X: Any, name: str, other: Any) -> None:
+    if (ours := _shuffles(X)) != (theirs := _shuffles(other)):
+        moved, still = ("X", name) if ours - theirs else (name, "X")
+        raise ValueError(
+            f"{moved} {_SHUFFLED}, and {still} is not from that same shuffle. "
+            f"{_ONE_SOURCE}. Before making arrays of a shuffled frame, call persist() on it."
+        )
+    if {_sorted_on_entry(X), _sorted_on_entry(other)} == {True, False}:
+        moved, still = ("X", name) if _sorted_on_entry(X) else (name, "X")
+        raise ValueError(
+            f"from_pandas sorted the rows of {moved} by their index, but not those of {still}. "
+            f"{_ONE_SOURCE}, or give from_pandas sort=False."
+        )
+
+
+def _parts(collection: Any) -> list[Any]:
     """A delayed value for each partition, which holds whole rows."""
     if not hasattr(collection, "to_delayed"):
         raise TypeError(f"Expected a Dask array, data frame, series or bag, not {type(collection).__name__}.")
-    if not hasattr(collection, "chunks"):
-        return list(collection.to_delayed())
-    if collection.ndim not in (1, 2):
-        raise ValueError(f"Expected an array of rows and columns, but got shape {collection.shape}.")
-    if collection.ndim == 2 and collection.numblocks[1] > 1:
-        collection = collection.rechunk({1: -1})
-    return list(collection.to_delayed().ravel())
+    if hasattr(collection, "chunks"):
+        if collection.ndim not in (1, 2):
+            raise ValueError(f"Expected an array of rows and columns, but got shape {collection.shape}.")
+        if collection.ndim == 2 and collection.numblocks[1] > 1:
+            collection = collection.rechunk({1: -1})
+    elif hasattr(collection, "simplify") and not _shuffles(collection):
+        collection = collection.simplify()  # reads only the columns in use, and keeps the partitions
+    parts = collection.to_delayed(optimize_graph=False)
+    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
 def known_lengths(collection: Any) -> tuple[int, ...] | None:
     """Each partition's number of rows, if that takes no computing."""
-    lengths: Any = getattr(collection, "chunks", [(math.nan,)])[0] if is_dask(collection) else (math.nan,)
+    lengths: Any = getattr(collection, "chunks", [(math.nan,)])[0]
     return None if math.isnan(sum(lengths)) else tuple(lengths)
 
 
-def as_rows(partition: Any) -> Any:
-    """A partition in a form that the encoders take."""
-    if hasattr(partition, "to_scipy_sparse"):  # from the `sparse` package
-        return scipy.sparse.csr_array(partition.to_scipy_sparse())
-    return settled(partition)
+def length(part: Any) -> int:
+    return int(part.shape[0]) if hasattr(part, "shape") else len(list(part))
 
 
-def _length(partition: Any) -> int:
-    return count_rows(as_rows(partition))
+def _lengths(collection: Any, parts: list[Any]) -> Sequence[int]:
+    dask = dask_module("dask")
+    return known_lengths(collection) or dask.compute(*map(dask.delayed(length), parts), optimize_graph=False)
 
 
-def aligned(rows: Any, others: dict[str, Any], compute: Callable[[Any], Any]) -> list[list[Any]]:
-    """For each partition of `rows`, itself and the same rows of the `others`, which may be in memory."""
-    delayed = dask_module("dask").delayed
-    parts, lengths = partitions_of(rows), known_lengths(rows)
-    columns = [parts]
+def _run_of(start: int, stop: int, *parts: Any) -> Any:
+    """Some rows of consecutive partitions."""
+    if hasattr(parts[0], "iloc"):
+        return dask_module("pandas").concat(parts).iloc[start:stop]
+    if hasattr(parts[0], "shape"):
+        return dask_module("dask.array.dispatch").concatenate_lookup.dispatch(type(parts[0]))(parts)[
+            start:stop
+        ]
+    return list(chain(*parts))[start:stop]
+
+
+def _cut_like(X: Any, parts: list[Any], name: str, other: Any) -> list[Any]:
+    if other is None or np.isscalar(other):
+        return [other] * len(parts)
+    _require_same_order(X, name, other)
+    theirs = _parts(other) if is_dask(other) else []
+    if len(theirs) == len(parts) and not (known_lengths(X) and known_lengths(other)):
+        return theirs
+    ends = [0, *accumulate(_lengths(X, parts))]
+    their_ends = [0, *accumulate(_lengths(other, theirs) if theirs else [len(other)])]
+    if ends[-1] != their_ends[-1]:
+        raise ValueError(f"X has {ends[-1]:,} rows, but {name} has {their_ends[-1]:,}.")
+
+    def run(start: int, stop: int) -> Any:
+        if not theirs:
+            return other[start:stop]
+        first = min(bisect_right(their_ends, start), len(theirs)) - 1
+        needed, before = theirs[first : max(bisect_left(their_ends, stop), first + 1)], their_ends[first]
+        return dask_module("dask").delayed(_run_of)(start - before, stop - before, *needed)
+
+    return theirs if their_ends == ends and theirs else [run(*pair) for pair in pairwise(ends)]
+
+
+def aligned(X: Any, others: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """For each partition of X, itself and the same rows of the `others`, which may be arrays in memory.
+
+    Compute them together, unoptimised, and give the values to `require_same_rows`.
+    """
+    parts = _parts(X)
+    return list(zip(parts, *(_cut_like(X, parts, *named) for named in others.items()), strict=True))
+
+
+def require_same_rows(number: int, rows: Any, others: Mapping[str, Any]) -> None:
     for name, other in others.items():
         if other is None or np.isscalar(other):
-            columns.append([other] * len(parts))
             continue
-        if is_dask(other) and not (lengths and known_lengths(other)):
-            if len(theirs := partitions_of(other)) != len(parts):
-                problem = f"X has {len(parts)} partitions, but {name} has {len(theirs)}."
-                raise ValueError(f"{problem} Take both from one collection, so that their rows match.")
-            columns.append(theirs)
-            continue
-        lengths = lengths or tuple(compute([delayed(_length)(part) for part in parts]))
-        if not is_dask(other):
-            other = as_targets(other) if name == "y" else np.asarray(other)
-        if sum(lengths) != len(other):
-            raise ValueError(f"X has {sum(lengths):,} rows, but {name} has {len(other):,}.")
-        if is_dask(other):
-            columns.append(partitions_of(other.rechunk({0: lengths})))
-        else:
-            columns.append([other[start:stop] for start, stop in pairwise([0, *accumulate(lengths)])])
-    return [list(partition) for partition in zip(*columns, strict=True)]
+        if (ours := length(rows)) != (theirs := length(other)):
+            raise ValueError(
+                f"In partition {number}, X has {ours:,} rows, but {name} has {theirs:,}. {_ONE_SOURCE}."
+            )
+        indexed = hasattr(rows, "iloc") and hasattr(other, "iloc")
+        if indexed and not rows.index.equals(other.index) and set(rows.index) == set(other.index):
+            raise ValueError(
+                f"In partition {number}, X and {name} have one index in two orders. {_ONE_SOURCE}."
+            )
 
 
-def labelled(number: int, rows: Any, labels: Any, weights: Any) -> tuple[Any, Array, Array]:
-    """One partition's rows, labels and row weights, checked."""
-    with origin_of(number).naming_rows():
-        rows = as_rows(rows)
-        labels = np.asarray(labels)[:, 0] if getattr(labels, "shape", ())[1:] == (1,) else labels
-        labels, n_rows = as_targets(labels), count_rows(rows)
-        if weights is not None and not np.isscalar(weights) and not hasattr(weights, "__len__"):
-            weights = list(weights)
-        for name, other in {"y": labels, "sample_weight": weights}.items():
-            if np.ndim(other) and len(other) != n_rows:
-                problem = f"In partition {number}, X has {n_rows:,} rows, but {name} has {len(other):,}."
-                raise ValueError(f"{problem} Take both from one collection, so that their rows match.")
-        refuse_fractions(labels)
-        return rows, labels, as_row_weights(weights, n_rows)
+def _refuse_unsettled() -> None:
+    raise ValueError(
+        f"X {_SHUFFLED}, so its rows come in another order each time, and the answers would not line up with "
+        "them. Call persist() on the shuffled collection first, or predict inside map_partitions."
+    )
 
 
-def _read(number: int, partition: tuple[Any, ...]) -> Iterator[tuple[dict[str, Any], Origin]]:
-    rows, labels, weights = labelled(number, *partition)
-    if len(labels):
-        yield (
-            {"rows": rows, "labels": labels, "weights": weights, "origin": origin_of(number)},
-            origin_of(number),
-        )
+def _settled_by_index(part: Any) -> Any:
+    if not (part.index.is_unique and part.index.is_monotonic_increasing):
+        _refuse_unsettled()
+    return part
 
 
-def _load(order: worker.Order, number: int, *partition: Any) -> worker.Shard:
-    return worker.load(order, (number, partition))
-
-
-def load(client: Any, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> DaskBlocks[dict[str, Any]]:
-    """Blocks with the entries "rows", "labels" and "weights". Empty partitions are left out."""
-    crew, spec = Crew(client, n_jobs), dask_module("dask.task_spec")
-    others = {"y": y, "sample_weight": sample_weight}
-    partitions = aligned(X, others, partial(client.compute, sync=True))
-    # The partitions of one collection share a graph.
-    upstream = {key: task for part in filter(is_dask, partitions[0]) for key, task in part.dask.items()}
-    places = {address: place for place, address in enumerate(crew.homes)}
-    held = client.who_has(client.futures_of(X)) if client.futures_of(X) else {}
-    holders = [[places[a] for a in held.get(rows.key, ()) if a in places] for rows, *_ in partitions]
-    given = shares(known_lengths(X) or [1] * len(partitions), holders, len(crew.homes))
-    crew.homes = [home for home, numbers in zip(crew.homes, given, strict=True) if numbers]
-
-    graph, order = Graph(), worker.Order([(_read, ())], n_jobs)
-
-    def shard(home: str, numbers: list[int]) -> Any:
-        loaded = []
-        for number in numbers:
-            inputs = [spec.TaskRef(part.key) if is_dask(part) else part for part in partitions[number]]
-            loaded.append(graph.add(home, _load, order, number, *inputs))
-        return graph.add(home, worker.join, *loaded)
-
-    shards = list(map(shard, crew.homes, filter(None, given)))
-    blocks = DaskBlocks[dict[str, Any]](crew, [crew.keep(graph, shards, upstream)])
-    if not len(blocks):
-        raise ValueError("There are no rows to train on.")
-    return blocks
+def in_fixed_order(X: Any) -> list[Any]:
+    """The partitions of X, whose rows must come in the same order whenever X is computed."""
+    if not _shuffles(X):
+        return _parts(X)
+    if not getattr(X, "known_divisions", False):
+        _refuse_unsettled()
+    return list(map(dask_module("dask").delayed(_settled_by_index), _parts(X)))
