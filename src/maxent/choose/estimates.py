@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.linalg
 
 from maxent.arrays import Array, Floats
+from maxent.core.basis import basis_for, rebased, refined
+from maxent.core.curvature import Curvature
+from maxent.core.problem import Point
 from maxent.core.report import Report
 from maxent.solvers import Fit
+from maxent.solvers.conditioning import DOUBTFUL
 from maxent.wording import counted, paragraph, text_table
 
 MOST_STANDARD_ERRORS = 2_000
@@ -109,22 +112,37 @@ def uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
     notes = np.select([reference, low == high, at_bound], ["reference", "fixed", "at its bound"], "").astype(
         object
     )
-    inside = np.flatnonzero(~(reference | at_bound))
-    rank = len(inside)
-    if report.status == "unbounded":  # the Hessian describes no optimum
+    inside, estimated = ~(reference | at_bound), ~reference & (low < high)
+    diverged, n_parameters = report.status == "unbounded", int(estimated.sum())
+    if diverged:  # the Hessian describes no optimum
         notes[[point.problem.name_feature(weight) in report.diverging for weight in range(size)]] = "diverges"
-    elif rank and size <= MOST_STANDARD_ERRORS:
-        squares, rank = variances(point.hessian[np.ix_(inside, inside)])
-        errors[inside] = np.sqrt(squares)
-        notes[inside[np.isnan(squares)]] = "not identified"
-    return errors, notes.tolist(), rank + int((at_bound & (low < high)).sum())
+    if size > MOST_STANDARD_ERRORS:
+        return errors, notes.tolist(), n_parameters
+    if inside.any() and not diverged:
+        squares, rank = _variances(point, inside)
+        errors[inside] = np.sqrt(squares[inside])
+        notes[inside & np.isnan(squares)] = "not identified"
+        if np.array_equal(inside, estimated):
+            return errors, notes.tolist(), rank
+    if estimated.any() and (basis := basis_for(point.problem.given or point.problem, estimated)):
+        n_parameters = int(np.count_nonzero(basis.lengths))
+    return errors, notes.tolist(), n_parameters
 
 
-def variances(hessian: Floats) -> tuple[Floats, int]:
-    """The diagonal of the inverse, and the rank. A weight that the data do not determine gets NaN."""
-    diagonal = hessian.diagonal()
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    values, vectors = scipy.linalg.eigh(hessian * scale * scale[:, None])
-    solid, shares = values > 1e-12 * values.max(initial=0.0), vectors**2
-    undetermined = shares[:, ~solid].sum(axis=1) > 1e-8
-    return np.where(undetermined, np.nan, shares[:, solid] @ (1 / values[solid]) * scale**2), int(solid.sum())
+def _variances(point: Point, free: Array) -> tuple[Floats, int]:
+    """The diagonal of the free weights' inverse Hessian, and its rank. An undetermined weight gets NaN."""
+    given, undetermined = point.problem.given or point.problem, np.zeros(len(free), bool)
+    if point.problem is given:
+        curvature = (
+            point.curvature if free.all() else Curvature(given.design, point.fitted, given.prior, free)
+        )
+        if curvature.factor.least_pivot >= DOUBTFUL:
+            squares = curvature.variances()
+            return np.where(squares > 0, squares, np.nan), curvature.factor.rank
+    basis = basis_for(given, free)
+    if basis is not None:
+        undetermined[basis.columns] = basis.flat_directions.any(axis=1)
+    basis = refined(given, basis, point.weights, free) or basis
+    problem = given if basis is None else rebased(given, basis)
+    curvature = Curvature(problem.design, problem.evaluate(point.weights).fitted, given.prior, free)
+    return np.where(undetermined, np.nan, curvature.variances()), curvature.factor.rank

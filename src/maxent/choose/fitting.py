@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse
 
-from maxent.arrays import Array, Floats, Matrix
+from maxent.arrays import Floats, Matrix
 from maxent.choose.sets import ChoiceSets
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
-from maxent.designs.candidates import candidate_design
+from maxent.designs.candidates import CandidateDesign, without_shared_part
 from maxent.errors import RowError
 from maxent.options import spelled
 from maxent.runtime.threads import serial_blas
@@ -47,34 +46,14 @@ def fit_choices(
     features, counts = sets.gathered(features), sets.gathered(counts)
     if not isinstance(features, np.ndarray) and 5 * features.nnz > features.shape[0] * features.shape[1]:
         features = features.toarray()
+    origins = None
     if settings.solver not in SCALING:  # their steps depend on where features are measured from
-        features = _without_shared_part(features, sets.ends)
-    totals = np.add.reduceat(counts, sets.ends[:-1])
+        features, origins = without_shared_part(features, sets.ends)
     with serial_blas:
-        design = candidate_design(features, sets.ends, totals, offsets)
-        problem = Problem(design, counts @ features, prior, log_base, name_column=name_feature)
+        design = CandidateDesign(features, sets.ends, counts, offsets, origins)
+        problem = Problem(
+            design, counts @ features, prior, log_base, name_column=name_feature, origins=origins
+        )
         return solve(
             problem, settings.solver, tol=settings.tol, max_iter=settings.max_iter, seed=settings.seed
         )
-
-
-def _without_shared_part(features: Matrix, ends: Array) -> Matrix:
-    """Measure features from each group's first candidate, where what the group shares would swamp the rest.
-
-    That changes no probability. It keeps timestamps accurate, and makes a feature that is constant within
-    groups exactly 0, where it would otherwise leave rounding error in the Hessian.
-    """
-    sizes, n_rows = np.diff(ends), features.shape[0]
-    if isinstance(features, np.ndarray):
-        rows = np.arange(0, n_rows, n_rows // 2000 + 1)
-        firsts = features[ends[ends.searchsorted(rows, "right") - 1]]
-        if (np.abs(firsts).max(axis=0) <= 1e3 * np.abs(features[rows] - firsts).max(axis=0)).all():
-            return features
-        shared = np.repeat(features[ends[:-1]], sizes, axis=0)
-        return np.subtract(features, shared, out=shared)
-    members = scipy.sparse.csr_array((np.ones(n_rows), np.arange(n_rows), ends), shape=(len(sizes), n_rows))
-    holders = members @ (features != 0).astype(np.float64)
-    holders.data = holders.data == np.repeat(sizes, np.diff(holders.indptr))
-    if not holders.data.any():
-        return features
-    return scipy.sparse.csr_array(features - members.T @ features[ends[:-1]].multiply(holders))

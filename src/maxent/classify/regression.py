@@ -80,12 +80,16 @@ class Regression:
             layout = ObservedPairs(
                 pattern if self.inputs is None else pattern[self.inputs], settings.fit_intercept
             )
+        origins = None
+        if len(self.centred) and self.rotation is None:
+            origins = self._kept(np.bincount(self.centred, self.centres, self.n_inputs))
         self.design = LabelDesign(
             batches,
             layout,
             n_rows=found.n_rows,
             holders=np.full(len(holders), found.n_rows) if dense else holders,
             dense=dense,
+            origins=origins,
             signed=self._kept(signed) if self.rotation is None else np.ones(len(holders), bool),
         )
         self.observed = self.design.observed()
@@ -153,8 +157,14 @@ class Regression:
         if self._input_variances is not None and self.rotation is None:
             units = layout.per_pair(self._kept(self._input_variances))
             prior = Prior(layout.n_pairs, variance / units, l1=l1 and l1 * np.sqrt(units))
+        origins = self.design.origins
         return Problem(
-            self.design, self.observed, prior, name_column=self._name_input, name_class=self._name_class
+            self.design,
+            self.observed,
+            prior,
+            name_column=self._name_input,
+            name_class=self._name_class,
+            origins=None if origins is None else np.append(origins, 0.0)[layout.pairs[0]],
         )
 
     def _name_input(self, column: int) -> str:

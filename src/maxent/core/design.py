@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from maxent.arrays import Array, Floats
-from maxent.core.linalg import Operator, factorise
+from maxent.arrays import Array, Floats, Sparse
+from maxent.core.linalg import Operator
 
 Method: TypeAlias = Literal["hessian", "gradient", "rows"]
 """A fit can go by Hessians and their products, by gradients alone, or by one context at a time."""
@@ -23,6 +23,8 @@ class Moments(NamedTuple):
     """Σ_i c_i log Z_i"""
     log_base: float
     """Σ_i c_i E_p log q(i, ·)"""
+    rounding: float = 0.0
+    """The noise in `log_partition`, if that is a small difference of large sums."""
 
 
 class Design(Protocol):
@@ -33,7 +35,7 @@ class Design(Protocol):
     work: int
     """The multiplications in one product with the weights."""
     n_intercepts: int = 0
-    """The last so many weights have no prior. A design that has some supplies `balanced`."""
+    """The last so many weights have no prior. Without `balanced`, only Newton's step proves their fit."""
     suits: Method = "gradient"
     """What is fastest, unless the problem is tiny."""
     in_memory: bool = True
@@ -41,6 +43,10 @@ class Design(Protocol):
     """Whether it has the `blocks` and `layout` of a softmax over listed cells."""
     labelled: bool = False
     """Whether it also has `batches`: rows of inputs, each with a label."""
+    axes: Sparse | None = None
+    """If `hessian` is in other coordinates than the weights: the direction of each, as a column."""
+    references: Array | None = None
+    """Those coordinates may have left out one weight of each of the `shifts`: these."""
 
     @abstractmethod
     def moments(self, weights: Floats) -> Moments: ...
@@ -75,16 +81,28 @@ class Design(Protocol):
         """Roughly the multiplications needed to form and factorise the Hessian."""
         return self.work * self.size / 2 + self.size**3 / 3
 
-    def invert(self, hessian: Floats) -> Operator:
-        """Solves with the Hessian, the prior's included, up to what `without_redundancy` removes."""
-        return factorise(hessian)
+    def through_axes(self, rows: Floats) -> Floats:
+        """Linear functions of the coordinates of `hessian`, as functions of the weights."""
+        return rows
 
-    def balanced(self, fitted: Any, totals: Floats) -> tuple[Floats, float] | None:
+    def resolution(self, weights: Floats) -> float:
+        """What rounding these weights may add to the objective, if their terms cancel in the scores."""
+        return 0.0
+
+    def mixable(self) -> "Mixable | None":
+        """Itself, if it can change its basis."""
+        return None
+
+    def balanced(self, fitted: Any, totals: Floats, passes: int) -> tuple[Floats, float] | None:
         """`expected` and the entropy, for nearby distributions under which the intercepts' are `totals`."""
         return None
 
+    def shifts(self) -> Array | None:
+        """Rows of weights, one for each class, to which a number can be added with no change in p."""
+        return None
+
     def without_redundancy(self, direction: Floats) -> Floats:
-        """Remove, in place, any part of a direction that is known to change no probability."""
+        """A direction, which may be overwritten, less any part that is known to change no probability."""
         return direction
 
     def whitener(self, fitted: Any, precision: Floats) -> Operator | None:
@@ -98,3 +116,36 @@ class Design(Protocol):
     def runaways(self, observed: Floats) -> Array:
         """Weights that plainly grow without limit under no prior. There may be others."""
         return np.zeros(0, np.intp)
+
+
+class Mixable(Design, Protocol):
+    """A design whose features come from columns of numbers, which it can combine into others."""
+
+    def mixable(self) -> "Mixable":
+        return self
+
+    def listed(self) -> tuple["Mixable", Floats] | None:
+        """The design with a column for each weight, and its `observed`; if it has fewer and has room."""
+        return None
+
+    @abstractmethod
+    def suspects(self) -> tuple[Array, Array]:
+        """The columns worth examining, in order; and for each and each class, its weight's number or -1."""
+
+    @abstractmethod
+    def gram(self, weights: Floats, columns: Array) -> tuple[Floats, Floats]:
+        """The columns' products, with each row weighted by its doubt; and their lengths before centring."""
+
+    @abstractmethod
+    def mixed(self, columns: Array, matrix: Floats) -> tuple["Mixable", Floats]:
+        """The design with X @ matrix in place of those columns X, and its `observed`."""
+
+
+def damped_inverse(design: Design, diagonal: Floats, gradient: Floats, precision: Floats) -> Operator:
+    """A diagonal preconditioner, from the diagonal of the Hessian plus `precision`."""
+    # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
+    damped = design.diagonal_scales(diagonal + np.minimum(np.abs(gradient), 1e3 * diagonal), precision)
+    first = design.size - design.n_intercepts
+    damped[first:] += np.abs(gradient[first:])  # no prior bounds an intercept's step
+    inverse = 1 / np.where(damped > 1e-200, damped, np.inf)
+    return lambda vector: vector * inverse

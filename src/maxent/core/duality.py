@@ -1,29 +1,31 @@
-"""A proof of how far a fit can be from its optimum.
+"""Proofs of how far a fit can be from its optimum.
 
 Any row distributions p whose class totals match the data's give a lower bound on the objective: their
 entropy, less the prior's price for the mismatch in the other features (`Prior.lower_bound`).
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
+from maxent.core.curvature import centred
 from maxent.core.problem import Point
 
-MOST_INTERCEPTS = 4096
-"""Matching the class totals solves a system of this size."""
+_SAFE_FALL = 0.99
+"""A fall of 1 empties a probability."""
 
 
-def lower_bound(point: Point, distributions: Any = None) -> float:
-    """The bound from some distributions, by default `point.fitted`. It may be -inf."""
+def lower_bound(point: Point, passes: int, distributions: Any = None) -> float:
+    """The bound from some distributions, by default `point.fitted`, in about so many passes. Or -inf."""
     problem, design = point.problem, point.problem.design
     if distributions is None:
         if not design.n_intercepts:
             return unbalanced_bound(point)
         distributions = point.fitted
-    balanced = design.balanced(distributions, problem.observed[problem.prior.size :])
+    balanced = design.balanced(distributions, problem.observed[problem.prior.size :], passes)
     if balanced is None:
-        return -np.inf
+        return -math.inf
     expected, entropy = balanced
     return problem.prior.lower_bound(entropy, np.subtract(problem.observed, expected, out=expected))
 
@@ -33,3 +35,33 @@ def unbalanced_bound(point: Point) -> float:
     problem = point.problem
     entropy = point.entropy + point.log_base - problem.observed_log_base
     return problem.prior.lower_bound(entropy, problem.observed - point.expected)
+
+
+def newton_gap(point: Point) -> float:
+    """The gap to the bound from p (1 + δ), where δ is the first-order change in log p under Newton's step.
+
+    Those distributions have just the mismatch that the prior allows, even if it allows none. Since their
+    divergence from p is at most Σ p δ², the gap is at most the step's decrement. It is inf if the step was
+    not found exactly, or if it would make a probability negative, as it always does under separation.
+    """
+    step, exact = point.own_step
+    if not (exact and point.problem.design.steepest_fall(point.fitted, step) < _SAFE_FALL):
+        return math.inf
+    return point.decrement(step)
+
+
+def iterated_gap(point: Point) -> float:
+    """As `newton_gap`, by conjugate gradients, under a Gaussian prior that prices what they leave undone."""
+    design, prior = point.problem.design, point.problem.prior
+    if not prior.gaussian or prior.sparse or prior.bounds is not None:
+        return math.inf
+    step = point.approximate_newton_step(1e-16, 1000)
+    if not design.steepest_fall(point.fitted, step) < _SAFE_FALL:
+        return math.inf
+    image, shifts = point.hessian_product(step), design.shifts()
+    left = np.square(centred(point.gradient + image, shifts))
+    if (left > 1e-24 * point.magnitude * point.diagonal)[prior.size :].any():
+        return math.inf
+    shift = (point.weights - centred(point.weights, shifts))[: prior.size]
+    prices = left[: prior.size] * prior.variance + shift**2 * prior.precision
+    return float(step @ image + prices.sum() / 2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, solve_triangular
 
 from maxent.arrays import Floats
 
@@ -15,21 +15,48 @@ def add_multiple(target: Floats, factor: float, vector: Floats) -> None:
     blas.daxpy(vector, target, a=factor)
 
 
-def factorise(hessian: Floats) -> Operator:
-    """A solver for `hessian @ x = b`, by pivoted Cholesky. Unknowns that depend on others are set to 0."""
-    diagonal = hessian.diagonal()
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))  # makes the rank independent of units
-    factor, pivots, rank, _ = lapack.dpstrf((hessian * scale * scale[:, None]).T, tol=1e-13, overwrite_a=True)
-    kept = pivots[:rank] - 1
-    factor, scale = np.asfortranarray(factor[:rank, :rank]), scale[kept]
+class Factor:
+    """A pivoted Cholesky factor. Called, it solves `hessian @ x = b`, with 0 for unknowns that it dropped."""
 
-    def solve(b: Floats) -> Floats:
-        x = np.zeros(len(b))
-        if rank:
-            x[kept] = lapack.dpotrs(factor, b[kept] * scale)[0] * scale
+    def __init__(self, hessian: Floats) -> None:
+        diagonal = hessian.diagonal()
+        self._scale = scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))  # so units do not matter
+        factor, pivots, rank, _ = lapack.dpstrf(
+            (hessian * scale * scale[:, None]).T, tol=1e-13, overwrite_a=True
+        )
+        self.rank: int = rank
+        self._kept, self._dropped = pivots[:rank] - 1, pivots[rank:] - 1
+        self._triangle, self._rest = np.asfortranarray(factor[:rank, :rank]), factor[:rank, rank:]
+        self.least_pivot = float(factor[rank - 1, rank - 1] ** 2) if rank else 1.0
+        """As a share of its diagonal entry. It is 0 if an unknown that has some curvature was dropped."""
+        if rank < np.count_nonzero(scale):
+            self.least_pivot = 0.0
+
+    def __call__(self, b: Floats) -> Floats:
+        x, scale = np.zeros(len(b)), self._scale[self._kept]
+        if self.rank:
+            x[self._kept] = lapack.dpotrs(self._triangle, b[self._kept] * scale)[0] * scale
         return x
 
-    return solve
+    def root(self) -> Floats:
+        """A, whose AᵀA is the Hessian."""
+        root = np.empty((self.rank, len(self._scale)))
+        root[:, self._kept], root[:, self._dropped] = np.triu(self._triangle), self._rest
+        return np.divide(root, self._scale, out=np.zeros(root.shape), where=self._scale > 0)
+
+    def halfway(self, b: Floats) -> Floats:
+        """The y for which Aᵀy = b, in the unknowns that were kept."""
+        scaled = (b.T * self._scale).T[self._kept]
+        return np.asarray(solve_triangular(self._triangle, scaled, trans="T", check_finite=False))
+
+    def unexplained(self, b: Floats) -> float:
+        """The most by which the solution misses an equation, squared and over its diagonal entry."""
+        if not len(dropped := self._dropped):
+            return 0.0
+        return float(np.square((b * self._scale)[dropped] - self.halfway(b) @ self._rest).max())
+
+
+factorise = Factor
 
 
 def conjugate_gradients(

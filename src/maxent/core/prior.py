@@ -32,6 +32,10 @@ class Prior:
     def sparse(self) -> bool:
         return bool(np.any(self.l1))
 
+    @property
+    def kinked(self) -> bool:
+        return self.sparse or self.bounds is not None
+
     @cached_property
     def flat(self) -> bool:
         """Whether there is no penalty at all."""
@@ -66,7 +70,7 @@ class Prior:
 
     def residual(self, weights: Floats, gradient: Floats) -> Floats:
         """The subgradient of least size: zero at the optimum, also at a bound or at the kink of |w|."""
-        if not self.sparse and self.bounds is None:
+        if not self.kinked:
             return gradient
         residual = gradient.copy()
         w, g = weights[: self.size], residual[: self.size]

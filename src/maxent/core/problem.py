@@ -12,8 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.core.design import Design
-from maxent.core.linalg import Operator, conjugate_gradients, factorise
+from maxent.core.active_set import kinked_step
+from maxent.core.curvature import Curvature
+from maxent.core.design import Design, damped_inverse
+from maxent.core.linalg import Operator, conjugate_gradients
 from maxent.core.prior import Prior
 from maxent.runtime.cached import cached_property
 
@@ -37,6 +39,10 @@ class Problem:
     name_column: Callable[[int], str] = "column {}".format
     """How messages name a column of `Design.pair`."""
     name_class: Callable[[int], str] | None = None
+    origins: Floats | None = None
+    """For each weight, about how much was subtracted from its feature to centre it."""
+    given: "Problem | None" = None
+    """The problem that this one restates in a better basis, if it does."""
 
     @cached_property
     def small(self) -> bool:
@@ -76,12 +82,12 @@ class Problem:
 class Point:
     """The objective and its derivatives at one weight vector. The derivatives leave out the L1 term."""
 
-    borrowed: Operator | None = None
-    """The `inverse` of a point so near that `newton_step` may use it instead."""
+    borrowed: Curvature | None = None
+    """The `curvature` of a point so near that `newton_step` may use it instead."""
 
     def __init__(self, problem: Problem, weights: Floats) -> None:
         self.problem, self.weights = problem, weights
-        self.fitted, self.expected, log_partition, self.log_base = problem.design.moments(weights)
+        self.fitted, self.expected, log_partition, self.log_base, rounding = problem.design.moments(weights)
         self.log_partition = log_partition = float(log_partition)
         self.gradient = self.expected - problem.observed
         score = float(weights @ problem.observed)
@@ -89,7 +95,8 @@ class Point:
         self.entropy = log_partition - float(weights @ self.expected) - float(self.log_base)
         penalty = problem.prior.smooth_part(weights, self.gradient) + problem.prior.l1_part(weights)
         self.objective = penalty - self.log_likelihood
-        self.rounding = 1e-14 * (abs(log_partition) + abs(score) + penalty)
+        self.magnitude = abs(log_partition) + abs(score) + penalty
+        self.rounding = 1e-14 * self.magnitude + rounding
         """Changes in the objective below this are noise."""
 
     @cached_property
@@ -130,27 +137,51 @@ class Point:
         """An approximate inverse of the Hessian. It does not keep this point alive."""
         design, prior = self.problem.design, self.problem.prior
         if exact and self.held is None:
-            return self.inverse
+            return self.curvature
         if whitener := design.whitener(self.fitted, prior.precision):
             return whitener
-        # A weight whose rows are all certain has almost no curvature, until a long step makes them doubtful.
-        damped = self.diagonal + np.minimum(np.abs(self.gradient), 1e3 * self.diagonal)
-        damped = design.diagonal_scales(damped, prior.precision)
-        damped[prior.size :] += np.abs(self.gradient[prior.size :])  # no prior bounds an intercept's step
-        inverse = 1 / np.where(damped > 1e-200, damped, np.inf)
-        return lambda vector: vector * inverse
+        return damped_inverse(design, self.diagonal, self.gradient, prior.precision)
 
     @cached_property
-    def inverse(self) -> Operator:
-        """Solves with the Hessian, among the weights that are free to move."""
-        if self.held is None:
-            return self.problem.design.invert(self.hessian)
-        return factorise(self.hessian * np.outer(~self.held, ~self.held))
+    def curvature(self) -> Curvature:
+        return Curvature(self.problem.design, self.fitted, self.problem.prior)
+
+    @property
+    def has_curvature(self) -> bool:
+        """Whether it has been paid for already."""
+        return "curvature" in vars(self)
+
+    @cached_property
+    def own_step(self) -> tuple[Floats, bool]:
+        """The step to the minimum of the local quadratic, with L1 and bounds; and whether it is exact."""
+        prior, curvature, weights = self.problem.prior, self.curvature, self.weights
+        whole = curvature.factor.least_pivot > 0
+        whole = whole or curvature.unexplained(weights, self.gradient) <= 1e-24 * self.magnitude
+        if not prior.kinked:
+            return curvature.step(weights, self.gradient), whole
+        l1, low, high = np.repeat([[0.0], [-np.inf], [np.inf]], len(weights), axis=1)
+        l1[: prior.size] = prior.l1
+        low[: prior.size], high[: prior.size] = prior.bounds or (-np.inf, np.inf)
+        if prior.size < len(weights):  # the intercepts could all drift together
+            low[-1] = high[-1] = weights[-1]
+        step, exact = kinked_step(*curvature.least_squares(weights, self.gradient), weights, l1, low, high)
+        return step, whole and exact and self._gain(step) >= -self.rounding
 
     @cached_property
     def newton_step(self) -> Floats:
-        """The step to the minimum of the local quadratic."""
-        return self.restricted(self.borrowed or self.inverse)(-self.residual)
+        return self.own_step[0] if self.borrowed is None else self.borrowed.step(self.weights, self.gradient)
+
+    def decrement(self, step: Floats) -> float:
+        """What a step gains to first order, the L1 term included."""
+        return max(self._gain(step), 0.0)
+
+    def _gain(self, step: Floats) -> float:
+        prior, gain = self.problem.prior, -float(self.gradient @ step)
+        if prior.sparse:
+            gain -= float(
+                np.sum(prior.l1 * (np.abs(self.weights + step) - np.abs(self.weights))[: prior.size])
+            )
+        return gain
 
     def approximate_newton_step(self, forcing: float, max_steps: int) -> Floats:
         precondition = self.restricted(self.preconditioner())

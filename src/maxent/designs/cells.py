@@ -10,8 +10,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from maxent.arrays import Array, Floats, Sparse
+from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.core.design import Design, Method, Moments
 from maxent.kernels.cells import EXCLUDED, centre, scale, softmax
 from maxent.kernels.lanes import aligned_zeros
@@ -20,6 +21,8 @@ from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint
 
 PIECE_CELLS = 1 << 15
+_ALL_SUSPECTS, _SOME_SUSPECTS = 2001, 500
+"""Up to the first number, all the columns are examined for dependence; beyond it, the second number."""
 
 
 def block_count(effort: int, table_size: int) -> int:
@@ -166,6 +169,22 @@ def _score_range(pieces: list[Piece], table: Floats) -> tuple[float, float]:
     return min((low for low, _ in ranges), default=np.inf), max((high for _, high in ranges), default=0.0)
 
 
+def replaced(rows: Matrix, columns: Array, matrix: Floats) -> Matrix:
+    """The rows with X @ matrix in place of those columns X. One past the last is a column of ones."""
+    n_rows, width = rows.shape
+    change = matrix - np.eye(len(matrix))
+    sources, targets = (np.flatnonzero(change.any(axis=axis)) for axis in (1, 0))
+    read, written, change = columns[sources], columns[targets], change[np.ix_(sources, targets)]
+    offsets, change, read = change[read == width].sum(axis=0), change[read < width], read[read < width]
+    if isinstance(rows, np.ndarray):
+        rows = rows.copy()
+        rows[:, written] += rows[:, read] @ change + offsets
+        return rows
+    added = rows[:, read] @ scipy.sparse.csr_array(change)
+    added += scipy.sparse.csr_array(np.ones((n_rows, 1))) @ scipy.sparse.csr_array(offsets[None])
+    return rows + scipy.sparse.csr_array((added.data, written[added.indices], added.indptr), rows.shape)
+
+
 class CellDesign(Design):
     """All the pieces, in blocks."""
 
@@ -181,8 +200,11 @@ class CellDesign(Design):
         self.may_keep = may_keep
         """Whether there is room to keep a probability for every cell."""
 
+    def fitted(self, weights: Floats) -> Blocks[Fitted]:
+        return self.blocks.map(Fitted, self.layout.spread(weights, EXCLUDED), self.may_keep, light=True)
+
     def moments(self, weights: Floats) -> Moments:
-        fitted = self.blocks.map(Fitted, self.layout.spread(weights, EXCLUDED), self.may_keep, light=True)
+        fitted = self.fitted(weights)
         totals, log_partition, log_base = fitted.sum(_moments, self.layout.table_size)
         return Moments(fitted, self.layout.collect(totals), log_partition, log_base)
 
@@ -206,6 +228,20 @@ class CellDesign(Design):
     def ones(self) -> Floats:
         """The table under which a cell's score is f#, and padding is NaN."""
         return self.layout.spread(np.ones(self.size), np.nan)
+
+    def suspects(self) -> tuple[Array, Array]:
+        """Of many columns, the longest: a prior does least for them."""
+        inputs, classes = self.layout.pairs
+        columns, n_classes = np.unique(inputs), int(classes.max()) + 1
+        if len(columns) > min(_ALL_SUSPECTS, most := int((4e7 / n_classes) ** 0.5)):
+            lengths = np.bincount(inputs, self.diagonal(self.fitted(np.zeros(self.size))))
+            lengths[inputs[self.size - self.n_intercepts :]] = np.inf
+            columns = np.sort(
+                columns[np.argsort(-lengths[columns], kind="stable")[: min(_SOME_SUSPECTS, most)]]
+            )
+        places, weights = np.full((len(columns), n_classes), -1), np.flatnonzero(np.isin(inputs, columns))
+        places[columns.searchsorted(inputs[weights]), classes[weights]] = weights
+        return columns, places
 
     def pair(self, weight: int) -> tuple[int, int]:
         columns, positions = self.layout.pairs

@@ -47,15 +47,17 @@ class LabelPiece(Piece):
         x[:, : inputs.shape[1]] = inputs if isinstance(inputs, np.ndarray) else inputs.toarray()
         return x
 
-    def gram(self) -> Floats:
-        """Σ c x xᵀ, over the columns of `with_ones`."""
-        x = self.source[self.rows]
-        scaled = x if self.unweighted else x * self.counts[:, None]
-        gram, sums = x.T @ scaled, self.counts @ x
+    def gram(self, factors: Floats | None = None, columns: Array | None = None) -> Floats:
+        """Σ c x xᵀ over the columns of `with_ones`; or with other factors than c, and over some columns."""
+        x, counts = self.source[self.rows], self.counts if factors is None else factors
+        if columns is not None:
+            x = x[:, columns[columns < x.shape[1]]]
+        scaled = x if self.unweighted and factors is None else x * counts[:, None]
+        gram, sums = x.T @ scaled, counts @ x
         gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         if not self.layout.n_intercepts:
             return gram
-        return np.block([[gram, sums[:, None]], [sums, self.counts.sum()]])
+        return np.block([[gram, sums[:, None]], [sums, counts.sum()]])
 
     def matrix(self) -> Sparse:
         parts = (

@@ -1,14 +1,18 @@
 """A classifier's design: each row is a context, and the classes are its candidates."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
-from maxent.core.linalg import Operator, factorise
-from maxent.designs.balance import class_moments, matching_tilts, tilted_sums
-from maxent.designs.cells import CellDesign, Fitted, Piece, block_count
+from maxent.core.curvature import centred
+from maxent.core.design import Mixable
+from maxent.core.linalg import Operator
+from maxent.designs.balance import Balance, balance, balanced_sums, class_moments
+from maxent.designs.candidates import CandidateDesign
+from maxent.designs.cells import CellDesign, Fitted, Piece, block_count, replaced
 from maxent.designs.label_pieces import LabelPiece, cut_pieces, upper_triangle
 from maxent.designs.pairs import AllPairs, Pairs
 from maxent.designs.whitening import InputBasis
@@ -17,9 +21,10 @@ from maxent.runtime.blocks import Blocks, LocalBlocks
 from maxent.runtime.cached import cached_property
 
 _KEPT_CELLS, _DUAL_CELLS = 1 << 24, 1 << 26
+_LISTED_VALUES = 1 << 24
 
 
-class LabelDesign(CellDesign):
+class LabelDesign(CellDesign, Mixable):
     layout: Pairs
     labelled = True
     _basis: InputBasis | None = None
@@ -33,8 +38,13 @@ class LabelDesign(CellDesign):
         holders: Array,
         dense: bool,
         signed: Array,
+        origins: Floats | None = None,
     ) -> None:
-        """`holders` counts the rows that store each input. `signed` marks inputs that may be negative."""
+        """`holders` counts the rows that store each input. `signed` marks inputs that may be negative.
+
+        `origins` have been subtracted from the inputs.
+        """
+        self.origins = origins
         self.batches, self.n_rows, self.dense, self.signed = batches, n_rows, dense, signed
         self.holders, self.n_entries = holders, int(holders.sum())
         self.n_cells = n_rows * layout.width
@@ -50,12 +60,42 @@ class LabelDesign(CellDesign):
     def observed(self) -> Floats:
         return self.layout.collect(self.blocks.sum(_observed, self.layout.table_size))
 
-    def balanced(self, fitted: Blocks[Any], totals: Floats) -> tuple[Floats, float] | None:
-        tilts = matching_tilts(fitted, totals) if len(totals) else []
-        if tilts is None:
-            return None
-        table, entropy = fitted.sum(tilted_sums, tilts, self.layout.table_size)
+    def balanced(self, fitted: Blocks[Any], totals: Floats, passes: int) -> tuple[Floats, float]:
+        adjustment = balance(fitted, totals, passes) if len(totals) else Balance([])
+        table, entropy = fitted.sum(balanced_sums, adjustment, self.layout.table_size)
         return self.layout.collect(table), entropy
+
+    def gram(self, weights: Floats, columns: Array) -> tuple[Floats, Floats]:
+        gram: Floats = self.fitted(weights).sum(_doubtful_gram, columns)
+        lengths = np.sqrt(gram.diagonal())
+        if self.origins is not None:  # there are intercepts, so the last column is the constant
+            lengths += np.abs(np.append(self.origins, 0.0))[columns] * lengths[-1]
+        return gram, lengths
+
+    def mixed(self, columns: Array, matrix: Floats) -> tuple["LabelDesign", Floats]:
+        holders, signed = self.holders.copy(), np.ones(len(self.holders), bool)
+        holders[columns[np.count_nonzero(matrix, axis=0) > 1]] = self.n_rows
+        batches = self.batches.map(_mixed, columns, matrix)
+        design = LabelDesign(
+            batches, self.layout, n_rows=self.n_rows, holders=holders, dense=self.dense, signed=signed
+        )
+        return design, design.observed()
+
+    def listed(self) -> tuple[CandidateDesign, Floats] | None:
+        layout, n_classes = self.layout, self.layout.n_classes
+        if self.n_rows * n_classes * self.size > _LISTED_VALUES:
+            return None
+        inputs, classes = layout.pairs
+        pieces = [piece for block in self.blocks.gather(_written_out) for piece in block]
+        rows, chosen = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+        features = (rows[:, None, inputs] * (classes == np.arange(n_classes)[:, None])).reshape(-1, self.size)
+        ends = np.arange(self.n_rows + 1) * n_classes
+        origins = None if self.origins is None else np.append(self.origins, 0.0)[inputs]
+        design = CandidateDesign(features, ends, chosen.ravel(), None, origins)
+        return design, chosen.ravel() @ features
+
+    def shifts(self) -> Array | None:
+        return self.layout.shifts
 
     def first_negative(self) -> tuple[int, int, float] | None:
         return super().first_negative() if self.signed.any() else None
@@ -81,13 +121,6 @@ class LabelDesign(CellDesign):
         blocks: Array = np.add.outer(classes * layout.n_classes, classes)
         return np.asarray(blocks * len(rows) + places[inputs][:, inputs])
 
-    def invert(self, hessian: Floats) -> Operator:
-        if self.layout.n_classes > 2 or not isinstance(self.layout, AllPairs):
-            return factorise(hessian)
-        # Two classes' weights are opposites, so half the system will do.
-        half, signs = factorise(hessian[::2, ::2] - hessian[::2, 1::2]), np.array([0.5, -0.5])
-        return lambda vector: (half(vector[::2] - vector[1::2])[:, None] * signs).reshape(-1)
-
     def hessian_cost(self) -> float:
         n_classes = self.layout.n_classes
         products = (self.layout.n_inputs + 1) ** 2 / 2 * n_classes * (n_classes - 1) / 2
@@ -96,8 +129,9 @@ class LabelDesign(CellDesign):
     def without_redundancy(self, direction: Floats) -> Floats:
         """Adding a number to an input's weight in every class changes nothing; the optimum adds none."""
         layout = self.layout
-        first = 0 if isinstance(layout, AllPairs) else layout.n_pairs
-        rows = direction[first:].reshape(-1, layout.n_classes)
+        if not isinstance(layout, AllPairs):
+            return centred(direction, layout.shifts)
+        rows = direction.reshape(-1, layout.n_classes)
         rows -= (rows @ np.full(layout.n_classes, 1 / layout.n_classes))[:, None]
         return direction
 
@@ -141,6 +175,26 @@ class LabelDesign(CellDesign):
             self._basis = InputBasis(self.blocks, per_input)
         totals, covariance = fitted.sum(class_moments, layout.n_classes)
         return self._basis.inverse(covariance / totals.sum(), per_input)
+
+
+def _mixed(batch: Batch, columns: Array, matrix: Floats) -> Batch:
+    return replace(batch, rows=replaced(batch.rows, columns, matrix))
+
+
+def _written_out(pieces: list[Piece]) -> list[tuple[Floats, Floats]]:
+    """Each piece's rows, with the constant; and rows × classes, of the counts."""
+    return [
+        (piece.with_ones(), piece.observed_cells().reshape(-1, piece.width)[:, : piece.layout.n_classes])
+        for piece in cast("list[LabelPiece]", pieces)
+    ]
+
+
+def _doubtful_gram(block: Fitted, columns: Array) -> Floats:
+    gram = np.zeros((len(columns), len(columns)))
+    for piece, p in block:
+        doubts = (p * (1 - p)).reshape(len(piece.counts), -1).sum(axis=1) / 2
+        gram += cast(LabelPiece, piece).gram(piece.counts * doubts, columns)
+    return gram
 
 
 def _observed(pieces: list[Piece], table_size: int) -> Floats:

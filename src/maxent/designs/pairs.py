@@ -52,6 +52,13 @@ class Pairs(Layout, ABC):
         ones = np.full(self.n_intercepts, self.n_inputs)
         return np.concatenate([inputs, ones]), np.concatenate([classes, np.arange(self.n_intercepts)])
 
+    @cached_property
+    def shifts(self) -> Array | None:
+        """A row of weights for each input that has one for every class, and then the intercepts."""
+        whole = self.per_pair(np.broadcast_to(self.lengths == self.n_classes, self.n_inputs))
+        weights = np.concatenate([np.flatnonzero(whole), np.arange(self.n_pairs, self.size)])
+        return weights.reshape(-1, self.n_classes) if len(weights) else None
+
     def per_pair(self, per_input: Array) -> Array:
         """Each input's value, repeated for each of its pairs."""
         return np.repeat(per_input, self.lengths)

@@ -36,7 +36,7 @@ class Start:
     def point(self, problem: Problem, *, textbook: bool = False) -> Point:
         if self.previous is not None:
             return problem.evaluate(self.previous.weights)
-        return problem.evaluate(problem.origin() if textbook else problem.guess())
+        return problem.evaluate(problem.origin() if textbook else (problem.given or problem).guess())
 
 
 Solver: TypeAlias = Callable[[Problem, Start], Iterator[Iterate]]

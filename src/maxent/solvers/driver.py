@@ -9,14 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent.arrays import Array
+from maxent.core.canonical import canonical
+from maxent.core.duality import newton_gap
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Report, Status, Step
 from maxent.runtime.threads import checkpoint, serial_blas
 from maxent.solvers.base import Iterate, Start
+from maxent.solvers.newton import factorises
 from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, plan
-from maxent.solvers.stopping import StoppingRule, Verdict
+from maxent.solvers.stopping import StoppingRule, Verdict, slack
 
 _NAMED = 5
+_PATIENCE_WITH_COLUMNS = 10
 
 
 class Fit(NamedTuple):
@@ -41,16 +45,20 @@ def solve(
         run = _Run(problem, solver, tol, max_iter, watch, verify=True)
         iterate = run.through(Start(tol, seed))
         verdict, status = run.conclude(iterate)
+        verdict = run.canonical(verdict)
         return Fit(verdict.point, run.report(verdict, status))
 
 
 def approach(problem: Problem, previous: Iterate | None = None, *, tol: float, seed: int = 0) -> Iterate:
     """Get about `tol` from the optimum with the fastest solver, unverified: enough to compare two priors.
 
-    `previous` is the result for the same design under another prior.
+    `previous` is the result for the same design under another variance or another L1 term.
     """
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-        return _Run(problem, "auto", tol, None, None, verify=False).through(Start(tol, seed, previous))
+        run = _Run(problem, "auto", tol, None, None, verify=False)
+        if isinstance(previous, Point) and previous.problem.given is not None:
+            run.rule.conditioning.examine()  # the last fit needed a basis
+        return run.through(Start(tol, seed, previous))
 
 
 class _Run:
@@ -79,29 +87,59 @@ class _Run:
         ):
             # A slow solver cannot tell how near it is, or separation from its own slowness. Newton can.
             probe = _Run(problem, "newton", tol, None, None, verify=True)
-            self.rule.learn_from(probe.conclude(probe.through(Start(tol)))[0])
+            self.rule.learn_from(probe.rule, probe.conclude(probe.through(Start(tol)))[0])
         self.started = time.perf_counter()
 
     def through(self, start: Start) -> Iterate:
         """Run the planned solvers until one finishes, and return the last iterate."""
-        for name in self.solvers:
-            iterate, finished = self._follow(name, start)
+        conditioning, waiting = self.rule.conditioning, list(self.solvers)
+        while True:
+            name = waiting.pop(0)
+            problem = conditioning.problem if SOLVERS[name].any_basis else self.problem
+            iterate, finished = self._follow(name, problem, start, last=not waiting)
             if finished:
-                break
-            start = replace(start, previous=iterate)
-        return iterate
+                return iterate
+            adapts = SOLVERS[name].any_basis
+            if adapts and not waiting and problem is conditioning.problem and self._passes(iterate):
+                return iterate
+            changed = (adapts and problem is not conditioning.problem) or conditioning.improve(
+                iterate.weights
+            )
+            if changed and adapts:
+                waiting.insert(0, name)
+            if not waiting:
+                return iterate
+            diverged = not iterate.objective <= self.history[0].objective + 1e-9 * abs(iterate.objective)
+            start = replace(start, previous=None if diverged else iterate)
+            self.rule.restart()
 
-    def _follow(self, name: str, start: Start) -> tuple[Iterate, bool]:
-        rule, hints = self.rule, []
+    def _passes(self, iterate: Iterate) -> bool:
+        """For a solver that can get no further: whether it has arrived."""
+        if self.verify:
+            self.verdict = self.rule.check(iterate, 0.0, last=True)
+        return self.verdict is not None and self.verdict.status is not None
+
+    def _follow(self, name: str, problem: Problem, start: Start, *, last: bool) -> tuple[Iterate, bool]:
+        """Run one solver, until the fit is finished, the solver is spent, or the basis changes."""
+        rule, conditioning, hints = self.rule, self.rule.conditioning, []
         cap = len(self.history) + SOLVERS[name].cap if self.max_iter is None else self.max_iter
         # Stopping after n iterations is how iterative scaling is classically used, optimum or no optimum.
         persists = name in SCALING and self.max_iter is not None
-        for iterate in SOLVERS[name].run(self.problem, start):
+        exact = name == "newton" and factorises(problem) and problem.spread is None
+        for iterate in SOLVERS[name].run(problem, start):
             checkpoint()
             hints.append(hint := rule.hint(iterate))
             if len(hints) > 1 or not self.history:
                 self._record(name, iterate, hint)
             self.verdict = None
+            if exact and (self.polish or not self.verify or hint > rule.allowance(iterate.objective)):
+                assert isinstance(iterate, Point)
+                if iterate.borrowed is None and conditioning.with_sound_curvature(iterate) is not iterate:
+                    break
+                if not self.polish:
+                    hint = iterate.decrement(iterate.newton_step)
+                    if hint <= rule.allowance(iterate.objective) and problem.prior.proper:
+                        hint = newton_gap(iterate)
             if not self.verify:
                 if hint <= rule.allowance(iterate.objective):
                     return iterate, True
@@ -109,12 +147,16 @@ class _Run:
                 self.verdict = rule.check(iterate, hint)
                 if self.verdict.status == "converged" or (self.verdict.status and not persists):
                     return iterate, True
-            last = name == self.solvers[-1]
             if len(self.history) > cap and (last or self.max_iter is not None):
                 self.capped = True
                 return iterate, True
-            if not last and (len(self.history) > cap or _stalled(name, hints)):
+            if not last and (len(self.history) > cap or _stalled(hints, SOLVERS[name].patience)):
                 break
+            if SOLVERS[name].any_basis:
+                if not (exact or conditioning.examined) and _stalled(hints, _PATIENCE_WITH_COLUMNS):
+                    conditioning.examine()
+                if problem is not conditioning.problem:
+                    break
         return iterate, False
 
     def _worth_checking(self, iterate: Iterate, hint: float) -> bool:
@@ -123,10 +165,10 @@ class _Run:
         assert isinstance(iterate, Point)
         problem, history = self.problem, self.history
         fall = history[-2].objective - iterate.objective if len(history) > 1 else math.inf
-        if not problem.prior.proper and problem.spread is None and fall <= 1e-11 * history[0].objective:
+        if not problem.prior.proper and problem.spread is None and fall <= 1e-12 * history[0].objective:
             return True  # under separation, precision never becomes full
         if problem.small:
-            return -float(iterate.residual @ iterate.newton_step) <= 1e-3 * iterate.rounding
+            return iterate.decrement(iterate.newton_step) <= 1e-3 * iterate.rounding
         return fall <= iterate.rounding
 
     def _record(self, solver: str, iterate: Iterate, hint: float) -> None:
@@ -142,13 +184,34 @@ class _Run:
         verdict = self.verdict
         if verdict is None or verdict.status is None:
             verdict = self.rule.check(iterate, 0.0, last=True)
+        point = verdict.point
+        blur = point.problem.design.resolution(point.weights)
+        if verdict.status == "converged" and blur > max(self.rule.tol, 1e-10) * abs(point.objective):
+            return verdict, "stalled"  # float64 cannot hold weights that are near enough
         return verdict, verdict.status or ("max_iter" if self.capped else "stalled")
+
+    def canonical(self, verdict: Verdict) -> Verdict:
+        """The verdict, moved to the canonical point. Iterative scaling keeps the textbook's."""
+        problem, conditioning, solver = self.problem, self.rule.conditioning, self.solvers[0]
+        if problem.spread is not None or solver in SCALING or (problem.prior.gaussian and solver != "cd"):
+            return verdict
+        if not (problem.prior.proper or problem.small):
+            conditioning.examine()
+        point = conditioning.point(verdict.point)
+        weights = canonical(problem, conditioning.of_columns, point.weights)
+        if np.abs(weights - point.weights).max() <= 1e-13 * np.abs(weights).max():
+            return verdict
+        moved = conditioning.problem.evaluate(weights)
+        rise = moved.objective - point.objective
+        if not (rise <= 2 * point.rounding and moved.rounding <= 10 * point.rounding):
+            return verdict
+        return verdict._replace(point=moved, gap=verdict.gap + rise)
 
     def report(self, verdict: Verdict, status: Status) -> Report:
         point, seconds = verdict.point, time.perf_counter() - self.started
         last, sums = self.history[-1], (point.objective, point.log_likelihood, point.entropy)
         self.history[-1] = Step(*last[:2], *sums, *last[5:])
-        gap = max(verdict.gap, point.rounding)
+        gap = max(verdict.gap, slack(point), point.problem.design.resolution(point.weights))
         scale, floor = max(abs(point.objective), 1e-300), point.objective - gap
         history = tuple(
             Step(*step[:5], max(step.objective - floor, 0.0) / scale, step.seconds) for step in self.history
@@ -169,9 +232,8 @@ class _Run:
         )
 
 
-def _stalled(solver: str, hints: list[float]) -> bool:
-    """Whether the gap has failed to halve for so long that the next solver is the better bet."""
-    window = 12 if solver == "dual" else 60
+def _stalled(hints: list[float], window: int) -> bool:
+    """Whether the gap has failed to halve in so many iterations."""
     return len(hints) > window + 2 and min(hints[-window:]) > min(hints[:-window]) / 2
 
 

@@ -5,9 +5,12 @@ import numpy as np
 from maxent.arrays import Floats
 from maxent.core.problem import Point
 
+_EASED = 0.005
+"""A step that takes less than this off the slope has learnt nothing about what stopped it."""
+
 
 def line_search(point: Point, direction: Floats, promised: float | None = None) -> Point | None:
-    """Backtrack from a full step until the objective falls enough (Armijo), or give up.
+    """Shorten a full step until the objective falls enough and its slope has eased (Wolfe), or give up.
 
     `promised` is the change that a linear model predicts for the full step.
     """
@@ -15,21 +18,37 @@ def line_search(point: Point, direction: Floats, promised: float | None = None) 
     slope = float(point.residual @ direction) if promised is None else promised
     if not slope < 0:
         return None
-    length = 1.0
-    for _ in range(60):
+    length, short, long, best = 1.0, 0.0, 1.0, None
+    for _ in range(80):
         weights = point.weights + (direction if length == 1 else length * direction)
         trial = problem.evaluate(problem.prior.clip(weights))
-        change = trial.objective - point.objective
+        change, rounding = trial.objective - point.objective, max(point.rounding, trial.rounding)
         expected = length * slope
-        if problem.prior.bounds is not None and promised is None:
+        if clipped := problem.prior.bounds is not None and promised is None:
             expected = min(0.0, float(point.gradient @ (trial.weights - point.weights)))
-        if change < -point.rounding and change <= 1e-4 * expected:
+        fell = change < -rounding and change <= 1e-4 * expected
+        if fell and (length == 1 or clipped):
             return trial
-        if abs(change) <= point.rounding and -length * slope <= 10 * point.rounding:
-            # The objective is down to rounding, but the gradient still tells which point is nearer.
+        eased = float((trial.gradient - point.gradient) @ direction) / -slope
+        # Where the objective is down to rounding, the gradient still tells which point is nearer.
+        level = abs(change) <= rounding <= 1e3 * point.rounding and -length * slope <= 10 * rounding
+        if level and length == 1:
             nearer = np.abs(trial.residual * direction).sum() < 0.9 * np.abs(point.residual * direction).sum()
-            return trial if nearer else None
-        parabola = -length * slope / (2 * (change - length * slope)) if change > length * slope else 0.0
-        wild = not change < 100 * abs(point.objective)
-        length *= 0.01 if wild else min(max(parabola, 0.1), 0.5)
-    return None
+            if nearer or eased < 1.5 or abs(slope) < 1e-3 * rounding:
+                return trial if nearer or _EASED < eased < 1.5 else None
+        if fell or (level and eased < 1.5):
+            if eased > _EASED:
+                return trial
+            # A row that was certain comes into doubt somewhere ahead, and Newton's method must get to see it.
+            short, best = length, trial if fell else best
+        else:
+            long = length
+        if short:
+            length = (short + long) / 2
+            if long - short < 1e-13 * long:
+                break
+        else:
+            parabola = -length * slope / (2 * (change - length * slope)) if change > length * slope else 0.0
+            wild = not change < 100 * abs(point.objective)
+            length *= 0.01 if wild else min(max(parabola, 0.1), 0.5)
+    return best

@@ -14,16 +14,20 @@ class Entry(NamedTuple):
     run: Solver
     cap: int
     """The most iterations when `max_iter` is not given."""
+    any_basis: bool = False
+    """Whether it asks the design only for sums, and so can work in another basis."""
+    patience: int = 60
+    """The next solver takes over if the gap fails to halve in so many iterations."""
 
 
 SOLVERS = {
     "iis": Entry(iis.iis, 10_000),
     "gis": Entry(gis.gis, 10_000),
-    "cd": Entry(cd.cd, 500),
-    "lbfgs": Entry(lbfgs.lbfgs, 10_000),
-    "bfgs": Entry(bfgs.bfgs, 10_000),
-    "newton": Entry(newton.newton, 500),
-    "dual": Entry(dual.dual, 1_000),
+    "cd": Entry(cd.cd, 500, patience=6),
+    "lbfgs": Entry(lbfgs.lbfgs, 10_000, True),
+    "bfgs": Entry(bfgs.bfgs, 10_000, True),
+    "newton": Entry(newton.newton, 500, True),
+    "dual": Entry(dual.dual, 1_000, patience=12),
 }
 SCALING = ("iis", "gis")
 
@@ -38,7 +42,7 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return [solver]
     design = problem.design
     if problem.prior.sparse:
-        return plan(problem, "cd")
+        return plan(problem, "cd") + ["newton"] * (design.size <= newton.MOST_KINKED)
     if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
     if design.suits == "rows" and not _obstacle(problem, "dual"):
@@ -56,7 +60,7 @@ def is_tiny(problem: Problem) -> bool:
 
 def _obstacle(problem: Problem, solver: str) -> str | None:
     design, prior = problem.design, problem.prior
-    if prior.sparse and solver != "cd":
+    if prior.sparse and solver != "cd" and not (solver == "newton" and design.size <= newton.MOST_KINKED):
         return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
     remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
     if solver in ("cd", "dual") and not design.in_memory:

@@ -1,7 +1,7 @@
 """The one stopping rule. A small step is never part of it.
 
-1. The objective is within `tol`, relatively, of its optimum. A duality gap proves that under a prior.
-   Without one, the Newton decrement estimates it.
+1. The objective is within `tol`, relatively, of its optimum. A duality gap proves that. Only where there is
+   no prior, and the Hessian is too large to factorise, does the Newton decrement estimate it.
 2. Each feature's residual is under 10 √tol times the root of its diagonal entry in the Hessian, since the
    objective alone cannot see a rare feature in a large table.
 
@@ -9,18 +9,24 @@ Constraints have no use for a relative objective: each must hold to `tol` times 
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.core.duality import MOST_INTERCEPTS, lower_bound, unbalanced_bound
+from maxent.core.duality import iterated_gap, lower_bound, newton_gap, unbalanced_bound
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Status
 from maxent.runtime.cached import cached_property
-from maxent.solvers.base import Iterate
+from maxent.solvers.base import Estimate, Iterate
+from maxent.solvers.conditioning import Conditioning
 
 _NONE = np.zeros(0, np.intp)
+
+
+def slack(point: Point) -> float:
+    """The gap that rounding excuses."""
+    return min(point.rounding, 1e-9 * abs(point.objective))
 
 
 class Verdict(NamedTuple):
@@ -37,14 +43,19 @@ class StoppingRule:
     """Checking costs a few passes, so the rule also judges when a check is worth making."""
 
     def __init__(self, problem: Problem, tol: float) -> None:
-        self.problem, self.tol = problem, tol
-        self.provable = problem.prior.proper and problem.design.n_intercepts <= MOST_INTERCEPTS
-        self._first = self._previous = math.inf
-        self._threshold = math.inf
+        self.problem, self.tol, self.conditioning = problem, tol, Conditioning(problem, tol)
+        self._first = math.inf
+        self._passes = 0
         self._reference: Verdict | None = None
+        self.restart()
 
-    def learn_from(self, reference: Verdict) -> None:
+    def restart(self) -> None:
+        """Forget how the last solver was doing."""
+        self._previous = self._threshold = math.inf
+
+    def learn_from(self, other: "StoppingRule", reference: Verdict) -> None:
         """Judge by the verdict on a better solver's fit to the same problem."""
+        self.conditioning = other.conditioning
         if reference.status is not None:
             self._reference, self.runaways = reference, reference.diverging
 
@@ -57,6 +68,7 @@ class StoppingRule:
     def hint(self, iterate: Iterate) -> float:
         """A free guess at the gap. Call it once for each iterate."""
         fall, self._previous = abs(self._previous - iterate.objective), iterate.objective
+        self._passes += 1
         if math.isinf(self._first):
             self._first = abs(iterate.objective)
         if self._reference is not None:
@@ -65,7 +77,7 @@ class StoppingRule:
             return iterate.gap
         if self.problem.spread is not None or not iterate.residual.any():
             return 0.0
-        if self.provable and fall <= 30 * self.tol * abs(iterate.objective):
+        if self.problem.prior.proper and fall <= 30 * self.tol * abs(iterate.objective):
             return max(iterate.objective - unbalanced_bound(iterate), 0.0)
         return fall
 
@@ -80,50 +92,63 @@ class StoppingRule:
         return hint <= min(self.allowance(iterate.objective), self._threshold, for_residuals)
 
     def check(self, iterate: Iterate, hint: float, *, last: bool = False) -> Verdict:
-        point = iterate if isinstance(iterate, Point) else self.problem.evaluate(iterate.weights)
+        point = self.conditioning.point(iterate)
         if self.problem.spread is not None:
             met = (np.abs(point.residual) <= self.tol * self.problem.spread).all()
-            gap = self._decrement(point, 10)[0] if met or last else math.inf
+            gap = self._rough_gap(point) if met or last else math.inf
             return Verdict(point, gap, False, "converged" if met else None)
         if self._reference is not None:
             verdict = self._compare(point, self._reference, last)
+        elif self.problem.prior.proper:
+            verdict = self._prove(iterate, point, last)
         else:
-            verdict = self._prove(iterate, point, last) if self.provable else self._estimate(point, last)
+            verdict = self._judge_without_prior(point, last)
         if verdict.status is None:  # wait until the hint has fallen about as far as the gap must
             self._threshold = hint * min(
                 0.7, max(0.1, self.allowance(point.objective) / max(verdict.gap, 1e-300))
             )
         return verdict
 
+    def _allowed(self, point: Point) -> float:
+        return self.tol * abs(point.objective) + slack(point)
+
     def _compare(self, point: Point, reference: Verdict, last: bool) -> Verdict:
         gap = max(point.objective - reference.point.objective + reference.gap, 0.0)
         unbounded = reference.status == "unbounded"
-        allowed = self.allowance(point.objective) if unbounded else self.tol * abs(point.objective)
-        done = (unbounded and last) or (gap <= allowed + point.rounding and self._settled(point))
+        allowed = self.allowance(point.objective) + point.rounding if unbounded else self._allowed(point)
+        done = (unbounded and last) or (gap <= allowed and self._settled(point))
         return reference._replace(point=point, gap=gap, status=reference.status if done else None)
 
     def _prove(self, iterate: Iterate, point: Point, last: bool) -> Verdict:
-        allowed = self.tol * abs(point.objective) + point.rounding
-        settled = self._settled(point)
+        allowed, settled = self._allowed(point), self._settled(point)
         if not (settled or last):
             return Verdict(point, 2 * allowed, False)
-        bound = lower_bound(point, None if isinstance(iterate, Point) else iterate.distributions())
+        rough = not isinstance(iterate, Point) and point.problem is self.problem
+        distributions = cast(Estimate, iterate).distributions() if rough else None
+        bound = lower_bound(point, self._passes + 8 * settled, distributions)
         gap = max(point.objective - max(bound, 0.0), 0.0)  # no objective is negative
-        if gap > allowed and last and settled and not self.problem.prior.sparse:
-            # The bound multiplies the gradient's rounding error by the variance, so with huge inputs or a
-            # very weak prior it can stay wide at the optimum itself.
-            estimate = self._estimate(point, last)
-            if estimate.gap <= 1e-3 * allowed + point.rounding:
-                return estimate
+        gap += point.rounding - slack(point)
+        if gap > allowed and settled:
+            # That bound multiplies the gradient by the variance, so with huge inputs or a very weak prior it
+            # stays wide even at the nearest weights that float64 has.
+            if self.problem.small or point.has_curvature:
+                point = self.conditioning.with_sound_curvature(point)
+                gap = min(gap, newton_gap(point))
+            elif last:
+                gap = min(gap, iterated_gap(point))
         return Verdict(point, gap, True, "converged" if settled and gap <= allowed else None)
 
-    def _estimate(self, point: Point, last: bool) -> Verdict:
-        prior = self.problem.prior
-        allowed = self.allowance(point.objective) + point.rounding
-        plain = len(self.runaways) > 0
-        if plain and last and not self.problem.small:
+    def _judge_without_prior(self, point: Point, last: bool) -> Verdict:
+        small, plain = self.problem.small, len(self.runaways) > 0
+        if plain and last and not small:
             return Verdict(point, point.objective, True, "unbounded", self.runaways)  # the optimum is >= 0
-        gap, step = self._decrement(point, 1 if plain else 200)
+        if small:
+            point = self.conditioning.with_sound_curvature(point)
+            step, _ = point.own_step
+        else:
+            point = point if plain else self.conditioning.with_sound_columns(point)
+            step = point.approximate_newton_step(0.01, 1 if plain else 200)
+        gap, allowed = point.decrement(step), self.allowance(point.objective) + point.rounding
         near = gap <= allowed and self._settled(point)
         if plain and (near or last):
             return Verdict(point, gap, False, "unbounded", self.runaways)
@@ -131,28 +156,22 @@ class StoppingRule:
             return Verdict(point, gap, False)
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
-        if prior.proper or self.problem.design.steepest_fall(point.fitted, step) < 0.5:
-            done = gap <= self.tol * abs(point.objective) + point.rounding
-            return Verdict(point, gap, False, "converged" if done else None)
-        if last or gap <= min(allowed, (1e-10 if self.problem.small else 1e-7) * self._first):
+        if point.problem.design.steepest_fall(point.fitted, step) < (0.9 if small else 0.5):
+            done = gap <= self._allowed(point) and (not small or point.own_step[1])
+            return Verdict(point, gap, small and done, "converged" if done else None)
+        if last or gap <= min(allowed, (1e-11 if small else 1e-7) * self._first):
             return Verdict(point, gap, False, "unbounded", self._leading(step))
         return Verdict(point, gap, False)
 
-    def _decrement(self, point: Point, max_steps: int) -> tuple[float, Floats]:
-        """What the local quadratic says is left to gain, and the step that would gain it."""
-        exact = self.problem.small and not self.problem.prior.sparse
-        if not exact:
-            step = point.approximate_newton_step(0.01, max_steps)
-        elif self.problem.spread is None:  # telling separation from convergence takes the point's own Hessian
-            step = point.restricted(point.inverse)(-point.residual)
-        else:
-            step = point.newton_step
-        return max(-float(point.residual @ step), 0.0) * (0.5 if exact else 1.0), step
+    def _rough_gap(self, point: Point) -> float:
+        if self.problem.small:
+            return point.decrement(point.newton_step) / 2
+        return point.decrement(point.approximate_newton_step(0.01, 10))
 
     def _settled(self, point: Point) -> bool:
-        limit, squares = 100 * self.tol, np.square(point.residual)
-        prior = self.problem.prior
-        if not self.problem.design.n_intercepts and (squares <= limit * prior.precision).all():
+        limit = 100 * (self.tol + point.problem.design.resolution(point.weights))
+        squares = np.square(point.residual)
+        if not self.problem.design.n_intercepts and (squares <= limit * self.problem.prior.precision).all():
             return True  # the diagonal is at least the prior's precision
         over = np.flatnonzero(squares > limit * point.diagonal)
         return bool((squares[over] <= (1e-13 * self.problem.observed[over]) ** 2).all())  # mere rounding

@@ -1,0 +1,80 @@
+"""When a fit moves to a better basis. An ordinary fit never asks, so it never pays."""
+
+from functools import partial
+
+import numpy as np
+
+from maxent.arrays import Floats
+from maxent.core.basis import ColumnBasis, basis_for, by_weight, rebased, refined
+from maxent.core.problem import Point, Problem
+from maxent.solvers.base import Iterate
+
+DOUBTFUL = 1e-9
+"""A Hessian whose least pivot is smaller, beside its diagonal, keeps too few digits."""
+_MOST_CHANGES = 8
+
+
+class Conditioning:
+    """`problem` is the `given` one, computed in the best basis so far. Both take the same weights."""
+
+    def __init__(self, given: Problem, tol: float) -> None:
+        self.given = self.problem = given
+        self.tol = tol
+        self.basis: ColumnBasis | None = None
+        self.of_columns: ColumnBasis | None = None
+        """The first basis, which knows the directions in which no row varies."""
+        self.examined = given.design.mixable() is None
+        self._least_pivot, self._changes_left = DOUBTFUL, 0 if self.examined else _MOST_CHANGES
+
+    def point(self, iterate: Iterate) -> Point:
+        current = isinstance(iterate, Point) and iterate.problem is self.problem
+        return iterate if isinstance(iterate, Point) and current else self.problem.evaluate(iterate.weights)
+
+    def _adopt(self, basis: ColumnBasis | None) -> bool:
+        if basis is not None:
+            self.basis, self.problem = basis, rebased(self.given, basis)
+            self._changes_left -= 1
+        return basis is not None
+
+    def examine(self) -> bool:
+        """Look at the columns, once. Return whether the basis changed."""
+        examined, self.examined = self.examined, True
+        if not examined:
+            self.of_columns = basis_for(self.given)
+        return not examined and self._adopt(self.of_columns)
+
+    def improve(self, weights: Floats) -> bool:
+        """For a fit that is in trouble at these weights. Return whether the basis changed."""
+        if self.examine():
+            return True
+        if not self._changes_left:
+            return False
+        attempts = [partial(refined, self.given, self.basis, weights)]
+        by_columns = self.basis is None or self.basis.anchors is None
+        if by_columns and (self.given.small or self.given.prior.sparse):
+            # Combining single weights costs more, so it goes first only once columns have been tried twice.
+            place = 0 if self._changes_left < _MOST_CHANGES - 1 else 1
+            attempts.insert(place, partial(by_weight, self.given, weights))
+        return any(self._adopt(attempt()) for attempt in attempts)
+
+    def with_sound_columns(self, point: Point) -> Point:
+        self.examine()
+        return self.point(point)
+
+    def with_sound_curvature(self, point: Point) -> Point:
+        """The point, in a basis where its Hessian can be trusted, if there is one."""
+        if not self.examined and self._blurred(point):
+            point = self.with_sound_columns(point)
+        while self._changes_left and (pivot := point.curvature.factor.least_pivot) < self._least_pivot:
+            if not self.improve(point.weights):
+                self._least_pivot = pivot / 1000
+            point = self.point(point)
+        return point
+
+    def _blurred(self, point: Point) -> bool:
+        """Whether the weights lean on digits that the columns had lost before they were centred."""
+        origins = self.given.origins
+        return (
+            origins is not None
+            and float(1e-16 * np.abs(origins) @ np.abs(point.weights)) ** 2 > 1e-3 * self.tol
+        )
