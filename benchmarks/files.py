@@ -12,11 +12,11 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from maxent.data.examples import read_examples
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from benchmarks.timing import against, duration, header, median_seconds, row
 from benchmarks.workloads import WORKLOADS
-from maxent.data.examples import read_examples
 
 MAXENT = [sys.executable, "-m", "maxent"]
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets.csv"

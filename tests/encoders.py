@@ -7,11 +7,12 @@ import scipy.sparse
 
 from maxent.batch import Batch
 from maxent.features import count_rows, fit_encoder
+from maxent.features.forms import settled
 from maxent.runtime.blocks import LocalBlocks
 
 
 def fitted(rows, weights=None, *, labels=None, cuts=(), **options):
-    n_rows = count_rows(rows)
+    n_rows = count_rows(settled(rows))
 
     def blocks(whole):
         if not cuts:
@@ -23,7 +24,7 @@ def fitted(rows, weights=None, *, labels=None, cuts=(), **options):
 
     weights = np.ones(n_rows) if weights is None else np.asarray(weights, float)
     labels = np.zeros(n_rows, int) if labels is None else labels
-    batches = map(Batch, *(blocks(part).items for part in (rows, labels, weights)))
+    batches = map(Batch, map(settled, blocks(rows).items), blocks(labels).items, blocks(weights).items)
     encoder, matrices = fit_encoder(LocalBlocks(list(batches)), **options)
     if not cuts:
         return encoder, matrices.items[0]

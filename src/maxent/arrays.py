@@ -32,3 +32,6 @@ class NamedMatrix:
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
+
+    def __getitem__(self, rows: Array) -> "NamedMatrix":
+        return NamedMatrix(self.matrix[rows], self.names)

@@ -30,8 +30,9 @@ class Origin:
         return f"{self.unit} {self.line(row)}"
 
     def error(self, row: int, problem: str) -> RowError:
-        where = self.where(row)
-        return RowError(int(row), problem, f"{self.name}, {where}" if self.name else where.capitalize())
+        if not self.name:  # a caller that knows the rows' place can still add it
+            return RowError(int(self.line(row)), problem)
+        return RowError(int(row), problem, f"{self.name}, {self.where(row)}")
 
     def refusal(self, problem: str) -> ValueError:
         """The error for a fault in the rows as a whole."""
@@ -69,5 +70,7 @@ class Batch:
         return len(self.weights)
 
     def take(self, rows: Array) -> "Batch":
-        """Some rows of an encoded batch, which can no longer be at fault."""
-        return Batch(self.rows[rows], self.targets[rows], self.weights[rows])
+        """Some rows of a batch that holds a matrix or a table."""
+        taken = self.rows.take(rows) if hasattr(self.rows, "columns") else self.rows[rows]
+        origin = self.origin.take(rows) if self.origin.name else self.origin
+        return Batch(taken, self.targets[rows], self.weights[rows], origin)

@@ -38,6 +38,13 @@ class FileError(ValueError):
         return f"{self.place}: {self.problem}"
 
 
+class NoRows(FileError):
+    """A file is empty, which is no fault if it is one of many."""
+
+    def __init__(self, place: str, *_: object) -> None:
+        super().__init__(place, "there are no rows.")
+
+
 class InfeasibleError(ValueError):
     """No distribution meets the `constraints`, of which none can be spared."""
 

@@ -52,7 +52,7 @@ def test_the_threshold_keeps_the_most_answers_at_the_precision(case, wanted):
 
 
 def test_a_threshold_cannot_part_equal_probabilities():
-    assert threshold(np.array([0.9, 0.9, 0.6]), np.array([True, False, True]), 0.9) is None
+    assert threshold(np.array([0.9, 0.9, 0.6]), np.array([True, False, True]), np.ones(3), 0.9) is None
 
 
 def test_disagreements_are_the_most_confident_errors(case):
@@ -77,7 +77,7 @@ def test_unseen_labels_are_errors_and_all_unseen_is_refused(case):
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        ([0], {}, "2 rows but 1 labels"),
+        ([0], {}, "2 rows, but y has 1 labels"),
         ([0, None], {}, "Row 1"),
         ([[0], [1, 2]], {}, "lists of labels"),
         ([0, 1], {"precision": 95}, "0.95"),

@@ -99,7 +99,7 @@ def test_crossed_totals_and_coded_categories(cli):
         (["--total", "note: a=1"], 's.csv, line 4: column "note" is empty'),
         (["--total", "sex: f=1, f=2"], "given twice"),
         (["--like", "p.csv", "--on", "age"], 'p.csv, line 3: column "age" has no number'),
-        (["--like-rows", "sex=F", "--on", "age"], 'no row has sex=F. The values are "f", "m"'),
+        (["--like-rows", "sex=x", "--on", "age"], 'no row has sex=x. The values are "f", "m"'),
         (["--mean", "age=30", "-o", "s.csv"], "also an input"),
         (["--like", "p.csv", "--on", "age", "-o", "p.csv"], "also an input"),
         (["--mean", "age=30", "-o", "out.xlsx"], "written as CSV or TSV"),

@@ -134,7 +134,7 @@ def test_a_missing_extra_is_named_before_training(cli, monkeypatch):
         (PEOPLE, "--text age --ignore age", "both --text and --ignore"),
         (PEOPLE, "--class-weight z=2", '--class-weight names "z"'),
         (PEOPLE, "--real-values", "--real-values does not apply to csv"),
-        (PEOPLE, "--format cvs", "--format is one of csv"),
+        (PEOPLE, "--format cvs", "--format must be one of csv"),
         (PEOPLE, "--test missing.csv", "missing.csv: No such file"),
         (PEOPLE, "--plot p.doc", "must end in .png"),
         (PEOPLE, "--counts a.csv", "also an input"),

@@ -214,7 +214,7 @@ def test_a_category_that_the_other_table_lacks_gets_no_weight():
         ({"totals": {"kind": {"a": 5, "b": 1}, "age": {20: 1, 30: 1, 40: 1}}}, "totals 6 in the first and 3"),
         ({"totals": {"gap": {1: 1, 2: 1}}}, 'Row 1: column "gap" is empty'),
         ({"totals": {"age": 100}}, "how large the population is"),
-        ({"like": {"age": [30, np.nan]}, "on": ["age"]}, "Row 1 of like"),
+        ({"like": {"age": [30, np.nan]}, "on": ["age"]}, "like, row 1"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):

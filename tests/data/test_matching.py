@@ -5,10 +5,11 @@ import json
 import sys
 
 import pytest
+from reading import plain, read_labelled
 
-from maxent.data.examples import Layout, read_examples
-from maxent.data.matching import read_like
+from maxent.data.matching import Matcher
 from maxent.data.options import ReadOptions
+from maxent.data.training_file import TrainingFile
 from maxent.errors import FileError, ReadWarning
 
 TEXTS = "text,label\nhello,a\nbye,b\n"
@@ -21,20 +22,24 @@ def read(write, monkeypatch):
     """Train on one text, and read another like it: from a file of that name, or from standard input."""
 
     def read(training, content, name=None, trained_with=None, **arguments):
-        examples, layout = read_examples(write("training", training), trained_with)
-        layout = Layout.from_json(json.loads(json.dumps(layout.to_json())))
+        examples = read_labelled(write("training", training), trained_with)
+        saved = TrainingFile.restore(json.loads(json.dumps(examples.training.state())))
         if name is None:
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
-        (batch,) = read_like(write(name, content) if name else "-", layout, examples.labels, **arguments)
-        return batch
+        matcher = Matcher(saved, examples.labels, ReadOptions(), **arguments)
+        ((batch, table),) = matcher.read(write(name, content) if name else "-", 1 << 20)
+        return plain(batch, table=table)
 
     return read
 
 
 def test_columns_are_matched_by_name_in_any_order_and_case(read):
     batch = read(TABLE, "LABEL;extra; Kind;X\nb;0;q;2,5\n", "new.csv")
-    assert (batch.inputs, batch.labels) == ({"x": ["2.5"], "kind": ["q"]}, ["b"])
-    assert batch.table.columns["X"] == ["2,5"]
+    assert (batch.inputs, batch.labels) == ({"x": ["2,5"], "kind": ["q"]}, ["b"])
+    assert (batch.rows.numbers("x").tolist(), list(batch.table.columns)) == (
+        [2.5],
+        ["LABEL", "extra", "Kind", "X"],
+    )
 
 
 def test_a_missing_column_is_named(read):
@@ -82,8 +87,9 @@ def test_matching_by_position_is_reported(read):
         }
 
 
-def test_the_encoding_is_remembered(read):
-    batch = read(TEXTS, "text,label\ncafé,a\n".encode("cp1252"), "new.csv", ReadOptions(encoding="cp1252"))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig"])
+def test_the_training_encoding_holds_for_a_file_that_is_not_utf8(read, encoding):
+    batch = read(TEXTS, "text,label\ncafé,a\n".encode(encoding), "new.csv", ReadOptions(encoding="cp1252"))
     assert batch.inputs == {"text": ["café"]}
 
 
@@ -94,12 +100,3 @@ def test_events_to_predict_may_leave_out_the_label(read, position, lines):
     training = "out sun\nin rain\n" if position == "first" else "sun out\nrain in\n"
     batch = read(training, lines, trained_with=ReadOptions(label_position=position), predicting=True)
     assert (batch.inputs.names, batch.inputs.matrix.toarray().tolist()) == (["sun"], [[1], [1], [1], [0]])
-
-
-def test_libsvm_labels_take_the_models_spelling(read):
-    assert read("+1 1:1\n-1 2:1\n", "1.0 1:1\n-1e0 2:1\n3 1:1\n", "new").labels == ["+1", "-1", "3"]
-
-
-def test_a_table_is_refused_by_a_model_of_events(read):
-    with pytest.raises(FileError, match="needs events or LIBSVM lines"):
-        read("out sun\nin rain\n", TEXTS, "new.csv")

@@ -1,7 +1,6 @@
 import pytest
+from reading import read_labelled, texts
 
-from maxent.data.examples import read_examples
-from maxent.data.labels import distinct
 from maxent.data.options import ReadOptions
 from maxent.data.reader import read_table
 
@@ -31,8 +30,9 @@ LAST = ReadOptions(label_position="last", real_values=False)
     ],
 )
 def test_training_files_read_as_they_are(data, name, arguments, n_rows, n_labels):
-    examples, _ = read_examples(data / name, **arguments)
-    assert (len(examples), len(distinct(examples.labels))) == (n_rows, n_labels)
+    examples = read_labelled(data / name, **arguments)
+    labels = {label for each in examples.labels for label in ([each] if isinstance(each, str) else each)}
+    assert (len(examples.rows), len(labels)) == (n_rows, n_labels)
 
 
 @pytest.mark.parametrize(
@@ -40,4 +40,4 @@ def test_training_files_read_as_they_are(data, name, arguments, n_rows, n_labels
     [("apipop.csv.gz", 6_194), ("apiclus1.csv", 183), ("apistrat.csv", 200), ("apisrs.csv", 200)],
 )
 def test_survey_tables_read_as_they_are(data, name, n_rows):
-    assert len(read_table(data / "survey-api" / name).columns["stype"]) == n_rows
+    assert len(texts(read_table(data / "survey-api" / name))["stype"]) == n_rows

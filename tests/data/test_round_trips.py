@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import read_labelled
 from sklearn.datasets import dump_svmlight_file
 
-from maxent.data.examples import read_examples
 from maxent.data.options import ReadOptions
-from maxent.errors import FileError
+from maxent.errors import FileError, RowError
 
 AWKWARD = st.text(
     st.one_of(st.sampled_from('",;|\t\n\r \\=词é😀'), st.characters(codec="utf-8")), max_size=12
@@ -77,7 +77,7 @@ def test_a_table_reads_back_the_same(folder, name, draws):
     texts, writer = TABLES[name]
     rows = draws.draw(rows_of(texts))
     (folder / name).write_bytes(writer(rows))
-    examples, _ = read_examples(folder / name, roles={"text": "text"})
+    examples = read_labelled(folder / name, roles={"text": "text"})
     assert list(zip(examples.inputs["text"], examples.labels, strict=True)) == rows
 
 
@@ -87,7 +87,7 @@ def test_a_folder_reads_back_the_same(tmp_path_factory, rows):
     for number, (text, label) in enumerate(rows):
         (corpus / label).mkdir(exist_ok=True)
         (corpus / label / str(number)).write_bytes(text.encode("utf-8-sig"))
-    examples, _ = read_examples(corpus)
+    examples = read_labelled(corpus)
     assert sorted(zip(examples.inputs["text"], examples.labels, strict=True)) == sorted(rows)
 
 
@@ -95,7 +95,7 @@ def test_a_folder_reads_back_the_same(tmp_path_factory, rows):
 def test_events_read_back_the_same(folder, events, last):
     lines = (" ".join([*words, label] if last else [label, *words]) for label, words in events)
     (folder / "a.events").write_bytes("\n".join(lines).encode())
-    examples, _ = read_examples(folder / "a.events", ReadOptions(label_position="last" if last else "first"))
+    examples = read_labelled(folder / "a.events", ReadOptions(label_position="last" if last else "first"))
     assert examples.labels == [label for label, _ in events]
     assert set(examples.inputs.names) == {word for _, words in events for word in words}
     counts = [[words.count(name) for name in examples.inputs.names] for _, words in events]
@@ -108,7 +108,7 @@ def test_libsvm_reads_back_the_same(folder, seed, zero_based):
     matrix = rng.normal(size=(6, 5)) * 10.0 ** rng.integers(-30, 30, (6, 5)) * (rng.random((6, 5)) < 0.6)
     labels = rng.integers(-1, 2, 6)
     dump_svmlight_file(matrix, labels, str(folder / "dump"), zero_based=zero_based, comment="a comment")
-    examples, _ = read_examples(folder / "dump")
+    examples = read_labelled(folder / "dump")
     columns = [int(name) - (not zero_based) for name in examples.inputs.names]
     np.testing.assert_allclose(examples.inputs.matrix.toarray(), matrix[:, columns], rtol=1e-15)
     assert (examples.inputs.matrix.nnz, examples.labels) == (np.count_nonzero(matrix), list(map(str, labels)))
@@ -134,9 +134,9 @@ def test_a_damaged_file_reads_or_gives_an_error_that_names_it(folder, name):
             )
         (folder / name).write_bytes(content)
         try:
-            examples, _ = read_examples(folder / name)
-            assert len(examples.labels) == len(examples) > 0
-        except FileError as error:
+            examples = read_labelled(folder / name)
+            assert len(examples.labels) == len(examples.rows) > 0
+        except (FileError, RowError) as error:
             messages.append(str(error))
     assert messages
     assert all(message.startswith(str(folder / name)) for message in messages)

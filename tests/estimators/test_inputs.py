@@ -117,7 +117,7 @@ def test_the_variance_can_be_chosen_from_a_handful_of_rows(labels, multiclass):
         ([[1, 2], [3, np.nan]], [0, 1], "Row 1: column 1 is NaN"),
         (scipy.sparse.csr_array([[1, 2], [-np.inf, 0]]), [0, 1], "Row 1: column 0 is -inf"),
         ([[1e200], [1]], [0, 1], "Row 0: column 0 is 1e.200.*smaller than"),
-        (pd.DataFrame({"age": [1, np.nan]}), [0, 1], "Row 1.*age"),
+        (pd.DataFrame({"age": [1, np.inf]}), [0, 1], "Row 1.*age"),
         ([{"age": 1}, {"age": np.inf}], [0, 1], "Row 1.*age"),
         ([[1], [2]], [0, 1, 1], "2 rows, but y has 3"),
         ([[1], [2]], ["a", None], "Row 1: its label is missing"),

@@ -93,9 +93,8 @@ def test_only_dense_measurements_are_numeric():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([{"a": 1}, {}, {"a": float("nan")}], 'Row 2: "a" is NaN'),
         ([{"a": 1}, {"b": -np.inf}], 'Row 1: "b" is infinite'),
-        ([{"a": 1}, {"a": {"b": 1}}], 'Row 1: "a" holds'),
+        ([{"a": 1}, {"a": object()}], 'Row 1: "a" holds'),
         ([["a"], ["b", 2]], "Row 1: the token 2"),
         ([["a"], "b"], "Row 1: expected a dict or a list"),
         ([[1, 2], [1, 2], [3]], "Row 2: it has 1 values"),

@@ -34,10 +34,11 @@ def roles_of(table, **options):
         ("x", ["-1e3", "NA", "", ".5"] * 15, "number"),
         ("year", [f"{1950 + i}" for i in RANGE], "number"),
         ("paid", [f"{i * 7}" for i in RANGE], "number"),
-        ("x", [f"{i + 1}" for i in RANGE], "id"),
+        ("x", [f"{i + 1}" for i in RANGE], "number"),
+        ("Unnamed: 0", [f"{i + 1}" for i in RANGE], "ignore"),
         ("PassengerId", [f"{i * 7}" for i in RANGE], "id"),
         ("x", [f"C{i:04}" for i in RANGE], "id"),
-        ("x", [f"2024-01-01 10:{i:02}:00" for i in RANGE], "id"),
+        ("x", [f"2024-01-01 10:{i:02}:00" for i in RANGE], "date"),
         ("store_id", [f"{i % 5}" for i in RANGE], "category"),
         ("zip", ["02134", "10001", "94110"] * 20, "category"),
         ("doors", ["2", "3", "4", "5more"] * 15, "category"),
@@ -102,7 +103,7 @@ def test_the_user_can_overrule():
     roles = {"AGE": "category", "note": "ignore", "user_id": "number"}
     encoder, _ = fitted(pd.DataFrame(TABLE), roles=roles)
     assert encoder.names() == ["age=20.5", "age=30", "age=41", "city=New York", "city=Oslo", "user_id"]
-    for roles, message in ({"height": "text"}, 'no column "height"'), ({"age": "date"}, "one of number"):
+    for roles, message in ({"height": "text"}, 'no column "height"'), ({"age": "weight"}, "one of number"):
         with pytest.raises(ValueError, match=message):
             fitted(TABLE, roles=roles)
 
@@ -126,11 +127,7 @@ def test_a_missing_number_in_text_is_the_mean_and_a_flag():
         ({"x": ["1", "2", "tree", "4"]}, "Row 2: column \"x\" holds numbers.*'tree'"),
         ({"x": [*map(str, range(30)), *["unknown"] * 10]}, "Row 30: .*'unknown'"),
         ({"x": ["1", "inf"]}, 'Row 1: column "x" is infinite'),
-        (pd.DataFrame({"x": [1, np.nan]}), 'Row 1: column "x" is NaN'),
-        (pd.DataFrame({"x": [np.nan, np.nan], "y": [1, 2]}), 'Row 0: column "x" is NaN'),
-        (pd.DataFrame({"x": pd.array([1, None], "Int64")}), 'Row 1: column "x" is NaN'),
-        (pl.DataFrame({"x": [1, None]}), 'Row 1: column "x" is NaN'),
-        (pd.DataFrame({"x": ["a", ["b"]]}), 'Row 1: column "x" holds a list'),
+        ({"x": [b"\xff", b"a"]}, 'Row 0: column "x" holds bytes'),
     ],
 )
 def test_a_bad_cell_is_named(table, message):

@@ -137,10 +137,9 @@ def test_c19_a_cutoff_that_removes_everything():
 
 
 def test_bad_text_is_named():
-    with pytest.raises(RowError, match=r"Row 1: .*None"):
-        fitted(["a", None])
-    with pytest.raises(RowError, match=r"Row 0: .*nan"):
-        fitted([float("nan"), "a"])
+    with pytest.raises(RowError, match=r"Row 1: .*got 7"):
+        fitted(["a", 7])
+    assert fitted([float("nan"), "a", None])[1].toarray().tolist() == [[0], [1], [0]]
     with pytest.raises(ValueError, match="one string"):
         fitted(DOCS)[0].encode("red apple")
     with pytest.raises(ValueError, match="no training row has a feature"):

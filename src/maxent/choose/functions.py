@@ -13,7 +13,7 @@ from maxent.core.prior import Prior
 from maxent.core.report import Report
 from maxent.errors import RowError
 from maxent.features import labels as labelling
-from maxent.features.functions import FeatureFunctions, Pairs
+from maxent.features.functions import Candidates, FeatureFunctions
 from maxent.features.named import NamedEncoder
 from maxent.features.state import vector
 from maxent.runtime.threads import threads
@@ -52,7 +52,7 @@ class FunctionModel:
                 "The model was trained with a candidates function. Pass it again, as candidates=."
             )
 
-    def scores(self, functions: FeatureFunctions, xs: Sequence[Any]) -> tuple[Pairs, Floats]:
+    def scores(self, functions: FeatureFunctions, xs: Sequence[Any]) -> tuple[Candidates, Floats]:
         pairs = functions.pairs(xs, self.classes.tolist())
         named = functions.evaluate(pairs)
         return pairs, (named.matrix if self.listed else self.encoder.arrange(named)) @ self.weights
@@ -116,7 +116,7 @@ def train_functions(
         )
     if not names:
         raise ValueError("There is nothing to learn from: the function gave no feature for any x.")
-    encoder = NamedEncoder(names, np.zeros(len(names), bool))
+    encoder = NamedEncoder(names)
     prior = Prior(len(names), float(settings.prior_variance), l1=float(settings.l1))
     with threads(settings.n_jobs):
         matrix = matrix if listed else encoder.arrange(named)
@@ -134,7 +134,7 @@ def train_functions(
     )
 
 
-def _places(pairs: Pairs, labels: list[Any]) -> Array:
+def _places(pairs: Candidates, labels: list[Any]) -> Array:
     """The pair that each label makes with its x."""
     places = []
     for row, (options, label) in enumerate(zip(pairs.options, labels, strict=True)):

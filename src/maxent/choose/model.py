@@ -16,14 +16,15 @@ from maxent.choose.priors import prior_of
 from maxent.choose.sets import ChoiceSets, one_for_each_row
 from maxent.core.prior import Prior
 from maxent.core.report import Report
-from maxent.data import storage
+from maxent.data import model_file
+from maxent.data.table import Table
 from maxent.designs.survey import check_matrix
 from maxent.errors import FitWarning
 from maxent.features import Encoder, count_rows, fit_encoder, restore_encoder
-from maxent.features.columns import columns_of
 from maxent.features.encoder import InputNamer
-from maxent.features.forms import is_table, settled
-from maxent.features.roles import role_in
+from maxent.features.forms import settled
+from maxent.features.roles import MAGNITUDES, roles_in
+from maxent.features.table import TableEncoder
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
@@ -50,7 +51,7 @@ class ChoiceModel:
 
     Attributes
     ----------
-    coef_, standard_errors_, feature_names_, report_
+    coef_, standard_errors_, feature_names_, roles_, report_
     """
 
     kind: ClassVar[str] = "choices"
@@ -141,6 +142,11 @@ class ChoiceModel:
         return self._parts()[0]
 
     @property
+    def roles_(self) -> dict[str, str]:
+        """What each column of a table was taken to be."""
+        return {column.name: column.role for column in self.encoder_.describe()}
+
+    @property
     def coef_(self) -> Floats:
         return self.summary().weights
 
@@ -185,7 +191,7 @@ class ChoiceModel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `maxent.load` and `maxent choices --model`."""
-        storage.save(self, path)
+        model_file.save(self, path)
 
     def state(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _SAVED}
@@ -209,10 +215,9 @@ def _itself(matrix: Matrix) -> Matrix:
 
 def _roles(rows: Any, stated: Mapping[str, str] | None) -> Mapping[str, str] | None:
     """A lone column of words names the candidates, where a classifier would take it for free text."""
-    if stated or not is_table(rows) or len(columns := columns_of(rows)) != 1:
+    if stated or not isinstance(rows, Table) or len(rows.columns) != 1:
         return stated
-    ((name, read),) = columns.items()
-    return {name: "category"} if role_in(read(), alone=True) == "text" else None
+    return {name: "category" for name, (role, _) in roles_in(rows, {}).items() if role == "text"}
 
 
 def _remarks(encoder: Encoder) -> list[str]:
@@ -221,7 +226,7 @@ def _remarks(encoder: Encoder) -> list[str]:
     for name, role, _, missing in encoder.describe():
         if role == "id":
             remarks.append(f"{quoted(name)} looks like an ID, and was left out.")
-        elif role == "number" and missing:
+        elif role in MAGNITUDES and missing:
             remarks.append(f"{quoted(name)} has {counted(missing, 'missing number')}, filled with its mean.")
     return remarks
 
@@ -236,8 +241,8 @@ def _reference_levels(encoder: Encoder, prior: Prior) -> Array:
     """The first level of each category whose weights could all shift together. It is held at 0."""
     free = np.isinf(prior.variance) & np.isinf(prior.bounds or np.full((2, prior.size), np.inf)).all(axis=0)
     reference, start = np.zeros(prior.size, bool), 0
-    for column in encoder.describe():
-        if column.role == "category" and not column.missing and free[start : start + column.inputs].all():
-            reference[start] = True
-        start += column.inputs
+    for _, role, missing, column in encoder.used if isinstance(encoder, TableEncoder) else ():
+        if role == "category" and not missing and free[start : start + column.n_inputs].all():
+            reference[start + column.reference] = True
+        start += column.n_inputs
     return reference

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
+from maxent.data.cells import is_missing
+from maxent.data.column import numbered
 from maxent.errors import RowError
-from maxent.features.named import number_names
 from maxent.kernels.cells import EXCLUDED, softmax
 
 
@@ -25,12 +26,8 @@ class ChoiceSets:
         if ids.shape != (n_rows,):
             raise ValueError(f"There are {n_rows:,} rows, but groups has the shape {ids.shape}.")
         if ids.dtype.kind in "OUST":
-            ids, names = number_names(ids.tolist(), n_rows)
-            absent = [
-                name is None or type(name).__name__ == "NAType" or name != name or name == ""
-                for name in names
-            ]
-            missing = np.array(absent, bool)[ids]
+            ids, names = numbered(ids.tolist(), n_rows)
+            missing = np.array([is_missing(name) or name == "" for name in names], bool)[ids]
         else:
             missing = ids != ids
         if missing.any():

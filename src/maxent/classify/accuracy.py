@@ -8,15 +8,16 @@ from maxent.arrays import Array, Floats
 from maxent.batch import Batch
 from maxent.classify.classifier import Classifier
 from maxent.features.label_sets import form_of_targets, memberships
-from maxent.features.labels import class_numbers, distinct_labels
+from maxent.features.labels import distinct_labels, known_numbers
 
 
 def _class_numbers(labels: Array, classes: Array) -> Array:
     if form_of_targets(labels) in ("lists", "indicator"):
         raise ValueError("The model gives one label a row, but y has several.")
-    if any(isinstance(label, str) != isinstance(classes[0], str) for label in distinct_labels(labels)):
+    numbers, found = known_numbers(labels, classes), distinct_labels(labels)
+    if (numbers < 0).all() and any(isinstance(label, str) != isinstance(classes[0], str) for label in found):
         raise ValueError(f"y must have labels of the model's type, such as {classes.tolist()[0]!r}.")
-    return class_numbers(labels, classes)
+    return numbers
 
 
 def hits(batch: Batch, model: Classifier) -> Floats:

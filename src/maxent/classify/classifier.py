@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
+from maxent.batch import Batch
 from maxent.classify.decision import Decision
 from maxent.classify.linear import Linear
 from maxent.core.report import Report
 from maxent.designs.survey import check_matrix
 from maxent.features import Encoder, restore_encoder
+from maxent.features.coverage import Coverage
 from maxent.features.encoder import InputNamer
 from maxent.settings import Settings
 
@@ -35,11 +37,16 @@ class Classifier:
     decision: Decision | None = None
     """Which labels to give, in a multi-label model."""
 
-    def encode(self, rows: Any) -> Matrix:
-        matrix = self.encoder.encode(rows)
+    def encode(self, rows: Any, coverage: Coverage | None = None) -> Matrix:
+        matrix = self.encoder.encode(rows) if coverage is None else self.encoder.cover(rows, coverage)
         if not self.encoder.takes_text:  # those values come from counts, not from the user
             check_matrix(matrix, InputNamer(self.encoder))
         return matrix
+
+    def encode_batch(self, batch: Batch, coverage: Coverage | None = None) -> Matrix:
+        """As `encode`, with any error placed where the batch came from."""
+        with batch.origin.naming_rows():
+            return self.encode(batch.rows, coverage)
 
     def scores(self, rows: Any) -> Floats:
         return self.linear.scores(self.encode(rows))

@@ -10,9 +10,11 @@ import scipy.sparse
 
 from maxent.arrays import Floats, Matrix
 from maxent.classify.classifier import Classifier
+from maxent.data.frames import is_table
+from maxent.data.levels import Levels
 from maxent.features import count_rows
-from maxent.features.forms import is_table
-from maxent.wording import listed
+from maxent.features.forms import settled
+from maxent.wording import listed, shown, text_table
 
 
 class Weight(NamedTuple):
@@ -50,16 +52,14 @@ class Explanation:
         return {**vars(self), "contributions": [part._asdict() for part in self.contributions]}
 
     def __repr__(self) -> str:
-        from maxent.classify.summaries import explanation_text
-
         return explanation_text(self)
 
 
 def _position(model: Classifier, label: Any) -> int:
     labels = model.classes.tolist()
-    if label not in labels:
+    if (position := labels.index(label) if label in labels else Levels(labels).find(label)) < 0:
         raise ValueError(f"The model has no label {label!r}. It has {listed(map(str, labels))}.")
-    return int(labels.index(label))
+    return int(position)
 
 
 def _dense(matrix: Matrix) -> Floats:
@@ -89,11 +89,11 @@ def strongest_features(model: Classifier, top: int = 10, label: Any = None) -> d
     return strongest
 
 
-def explain_rows(model: Classifier, rows: Any, label: Any = None) -> Iterator[Explanation]:
-    """For each row, the odds of its top label, or of `label`, against the best of the others."""
+def explain_rows(model: Classifier, matrix: Matrix, label: Any = None) -> Iterator[Explanation]:
+    """For each encoded row, the odds of its top label, or of `label`, against the best of the others."""
     linear, names, labels = model.linear, model.encoder.names(), model.classes.tolist()
     wanted = None if label is None else _position(model, label)
-    matrix = scipy.sparse.csr_array(model.encode(rows))
+    matrix = scipy.sparse.csr_array(matrix)
     for row in range(matrix.shape[0]):
         inputs = matrix[[row]]
         scores, p = linear.scores(inputs)[0], linear.probabilities(inputs)[0]
@@ -131,7 +131,36 @@ def explain(model: Classifier, row: Any, label: Any = None) -> Explanation:
     elif scipy.sparse.issparse(row):
         rows = row.reshape(1, -1)
     else:
-        rows = [row.to_dict() if model.encoder.kind == "table" and hasattr(row, "to_dict") else row]
-    if count_rows(rows) != 1:
+        rows = [row.to_dict() if model.encoder.kind != "array" and hasattr(row, "to_dict") else row]
+    if count_rows(rows := settled(rows)) != 1:
         raise ValueError(f"explain takes one row, but got {count_rows(rows):,}.")
-    return next(explain_rows(model, rows, label))
+    return next(explain_rows(model, model.encode(rows), label))
+
+
+def explanation_text(explanation: Explanation, top: int = 10) -> str:
+    e = explanation
+    label = str(e.label)
+    rival = f"not {label}" if e.runner_up is None else str(e.runner_up)
+
+    def line(name: str, value: str, share: float) -> tuple[str, ...]:
+        return name, value, f"{share:+.4f}", shown(label if share > 0 else rival if share < 0 else "")
+
+    rows = [line(part.feature, f"{part.value:.4g}", part.share) for part in e.contributions[:top]]
+    if rest := e.contributions[top:]:
+        rows.append(line(f"({len(rest):,} more)", "", math.fsum(part.share for part in rest)))
+    rows += [line("(intercept)", "", e.intercept), ("log-odds", "", f"{e.log_odds:+.4f}", "")]
+    lines = [f"{shown(label)} ({e.probability:.1%}) against {shown(rival)} ({e.runner_up_probability:.1%})"]
+    if not e.contributions:
+        lines.append("This input has no known features, so the answer rests on the intercepts alone.")
+    return "\n".join([*lines, text_table("<>><", [("feature", "value", "share", "favours"), *rows])])
+
+
+def strongest_text(strongest: Mapping[Any, list[Weight]]) -> str:
+    return "\n\n".join(
+        f"{shown(label)}\n"
+        + (
+            text_table("><", [(f"{w.weight:+#.4g}", w.feature) for w in weights])
+            or "  (no feature favours it)"
+        )
+        for label, weights in strongest.items()
+    )

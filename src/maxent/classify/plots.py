@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent.classify.evaluation import N_BINS, Evaluation
+from maxent.classify.scorecard import N_BINS, Scorecard
 from maxent.core.report import Report
 from maxent.data.figures import BLUE, GREY, RED, figure
 from maxent.data.source import FileName
@@ -50,7 +50,7 @@ def plot_convergence(report: Report, path: FileName | None = None) -> Any:
     return drawn
 
 
-def plot_evaluation(evaluation: Evaluation, path: FileName | None = None) -> Any:
+def plot_evaluation(evaluation: Scorecard, path: FileName | None = None) -> Any:
     """The confusion matrix, which grows with the number of labels, beside the reliability diagram."""
     errors = [s.rows + s.predicted - 2 * round(s.recall * s.rows) for s in evaluation.labels]
     kept = np.sort(np.argsort(np.negative(errors), kind="stable")[:_MOST_LABELS]).tolist()
@@ -65,13 +65,13 @@ def plot_evaluation(evaluation: Evaluation, path: FileName | None = None) -> Any
     return drawn
 
 
-def _draw_confusion(axes: Any, evaluation: Evaluation, kept: list[int], names: list[str]) -> None:
+def _draw_confusion(axes: Any, evaluation: Scorecard, kept: list[int], names: list[str]) -> None:
     scores = [evaluation.labels[index] for index in kept]
     places = {score.label: place for place, score in enumerate(scores)}
     counts = np.diag([round(score.recall * score.rows) for score in scores])
     for label, predicted, rows in evaluation.confusions:
         if label in places and predicted in places:
-            counts[places[label], places[predicted]] = rows
+            counts[places[label], places[predicted]] = round(rows)
     # The square root keeps a few errors visible beside a full diagonal.
     shade = np.sqrt(counts / np.maximum([score.rows for score in scores], 1)[:, None])
     diagonal, few = np.eye(len(scores), dtype=bool), len(scores) <= 25
@@ -97,7 +97,7 @@ def _draw_confusion(axes: Any, evaluation: Evaluation, kept: list[int], names: l
     axes.set(xlabel="predicted", ylabel="label", title=f"Confusion{part} ({score})")
 
 
-def _draw_reliability(curve: Any, counts: Any, evaluation: Evaluation) -> None:
+def _draw_reliability(curve: Any, counts: Any, evaluation: Scorecard) -> None:
     confidence, accuracy, answers = np.reshape(evaluation.reliability, (-1, 3)).T
     # Wilson's 95% interval, which stays honest in a bin with few answers.
     z2 = 1.96**2 / answers

@@ -8,10 +8,12 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Sparse
 from maxent.batch import Batch
+from maxent.data.column import numbered
+from maxent.data.levels import level_of
+from maxent.data.table import Table
 from maxent.features import fit_encoder
-from maxent.features.columns import columns_of
-from maxent.features.named import number_names
-from maxent.features.roles import LEFT_OUT, role_in
+from maxent.features.columns import magnitudes
+from maxent.features.roles import LEFT_OUT, roles_in
 from maxent.information import divergence_terms, entropy, mutual_informations
 from maxent.runtime.blocks import LocalBlocks, even_slices
 
@@ -35,28 +37,28 @@ class Ranking(NamedTuple):
 
 
 def rank(rows: Any, labels: list[str], roles: Mapping[str, str], bins: int) -> Ranking:
-    """`rows` are a dict of columns or a named matrix. Numbers go into `bins` bins of about equal size."""
-    classes, _ = number_names(labels, len(labels))
+    """`rows` are a table or a named matrix. Numbers go into `bins` bins of about equal size."""
+    classes, _ = numbered(labels, len(labels))
     totals = np.bincount(classes).astype(np.float64)
     found: list[Ranked] = []
     left_out = []
-    if isinstance(rows, Mapping):
-        columns = [read() for read in columns_of(rows).values()]
-        kinds = [roles.get(column.name) or role_in(column, alone=len(columns) == 1) for column in columns]
-        for column, role in zip(columns, kinds, strict=True):
+    if isinstance(rows, Table):
+        assigned = roles_in(rows, roles)
+        n_texts = sum(role == "text" for role, _ in assigned.values())
+        for name, (role, scale) in assigned.items():
             if role in LEFT_OUT:
-                left_out.append(column.name)
+                left_out.append(name)
             elif role == "text":
-                names, _, matrix = _encoded(column.cells(), features="words:binary")
-                names = names if kinds.count("text") == 1 else [f"{column.name}:{name}" for name in names]
+                names, _, matrix = _encoded(rows.columns[name].texts(), features="words:binary")
+                names = names if n_texts == 1 else [f"{name}:{word}" for word in names]
                 found += _by_presence(names, "word", matrix, classes, totals)
+            elif role == "category":
+                codes, _ = numbered(rows.columns[name].mapped(level_of), len(rows))
+                found.append(_by_value(name, role, codes, classes, totals))
             else:
-                codes = (
-                    _binned(column.numbers(), bins)
-                    if role == "number"
-                    else number_names(column.cells(), len(labels))[0]
-                )
-                found.append(_by_value(column.name, role, codes, classes, totals))
+                for place, values in enumerate(magnitudes(rows, name, scale).T):
+                    own = f"{name}[{place}]" if role == "vector" else name
+                    found.append(_by_value(own, "number", _binned(values, bins), classes, totals))
     else:
         names, measured, matrix = _encoded(rows)
         found += _by_presence(

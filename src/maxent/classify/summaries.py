@@ -1,11 +1,9 @@
-"""Evaluations and explanations as text for people."""
+"""An evaluation as text for people."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from maxent.classify.evaluation import Evaluation
-from maxent.classify.explanation import Explanation, Weight
+from maxent.classify.scorecard import Scorecard
 from maxent.wording import counted, listed, paragraph, quoted, shown, text_table
 
 _PAIRS_SHOWN = 10
@@ -15,7 +13,7 @@ def _label(label: Any) -> str:
     return (", ".join(map(str, label)) or "(none)") if isinstance(label, list) else str(label)
 
 
-def headline(evaluation: Evaluation) -> str:
+def headline(evaluation: Scorecard) -> str:
     """The scores of the whole, and any labels that the model lacks."""
     e = evaluation
     baseline = f"always answering {quoted(str(e.baseline_label))} gets {e.baseline:.2%}"
@@ -28,12 +26,12 @@ def headline(evaluation: Evaluation) -> str:
     ]
     text = text_table("<><", rows)
     if e.unseen:
-        errors = counted(sum(e.unseen.values()), "error")
+        errors = counted(round(sum(e.unseen.values())), "error")
         text += "\n" + paragraph(f"Unseen labels count as {errors}: {listed(map(str, e.unseen))}.")
     return text
 
 
-def _threshold(e: Evaluation) -> str:
+def _threshold(e: Scorecard) -> str:
     wanted = f"a precision of {100 * e.wanted_precision:g}%"
     if e.threshold is None:
         return f"No threshold on the probability reaches {wanted}."
@@ -45,7 +43,9 @@ def _threshold(e: Evaluation) -> str:
     )
 
 
-def evaluation_text(evaluation: Evaluation, locate: Callable[[int], tuple[str, str]] | None = None) -> str:
+def evaluation_text(
+    evaluation: Scorecard, locate: Callable[[int], tuple[dict[str, Any], str]] | None = None
+) -> str:
     """`locate` gives a row's place in its file, and its input."""
     e = evaluation
     scores = [
@@ -54,7 +54,7 @@ def evaluation_text(evaluation: Evaluation, locate: Callable[[int], tuple[str, s
             f"{s.precision:.1%}" if s.predicted else "-",
             f"{s.recall:.1%}" if s.rows else "-",
             f"{s.f1:.1%}",
-            f"{s.rows:,}",
+            f"{s.rows:,.10g}",
         )
         for s in sorted(e.labels, key=lambda score: (-score.f1, -score.rows))
     ]
@@ -67,45 +67,17 @@ def evaluation_text(evaluation: Evaluation, locate: Callable[[int], tuple[str, s
     if e.never_predicted:
         sections.append(paragraph(f"Never predicted: {listed(map(str, e.never_predicted), 30)}."))
     if e.confusions:
-        pairs = [(pair.label, pair.predicted, f"{pair.rows:,}") for pair in e.confusions[:_PAIRS_SHOWN]]
+        pairs = [(pair.label, pair.predicted, f"{pair.rows:,.10g}") for pair in e.confusions[:_PAIRS_SHOWN]]
         sections.append("Most confused\n" + text_table("<<>", [("label", "predicted", "rows"), *pairs]))
     if e.disagreements:
         lines = ["Where the model most firmly disagrees with the label"]
         for row, label, predicted, probability in e.disagreements:
-            place, text = locate(row) if locate else (f"row {row}", "")
+            place, text = locate(row) if locate else ({"row": row}, "")
+            where = ", ".join(str(at) if unit == "data" else f"{unit} {at}" for unit, at in place.items())
             verdict = (
                 f"labelled {shown(_label(label))}, predicted {shown(_label(predicted))} ({probability:.1%})"
             )
-            lines.append(f"  {shown(place)}: {verdict}")
+            lines.append(f"  {shown(where)}: {verdict}")
             lines += [f"      {shown(' '.join(text.split()), 94)}"] if text else []
         sections.append("\n".join(lines))
     return "\n\n".join(sections)
-
-
-def explanation_text(explanation: Explanation, top: int = 10) -> str:
-    e = explanation
-    label = str(e.label)
-    rival = f"not {label}" if e.runner_up is None else str(e.runner_up)
-
-    def line(name: str, value: str, share: float) -> tuple[str, ...]:
-        return name, value, f"{share:+.4f}", shown(label if share > 0 else rival if share < 0 else "")
-
-    rows = [line(part.feature, f"{part.value:.4g}", part.share) for part in e.contributions[:top]]
-    if rest := e.contributions[top:]:
-        rows.append(line(f"({len(rest):,} more)", "", math.fsum(part.share for part in rest)))
-    rows += [line("(intercept)", "", e.intercept), ("log-odds", "", f"{e.log_odds:+.4f}", "")]
-    lines = [f"{shown(label)} ({e.probability:.1%}) against {shown(rival)} ({e.runner_up_probability:.1%})"]
-    if not e.contributions:
-        lines.append("This input has no known features, so the answer rests on the intercepts alone.")
-    return "\n".join([*lines, text_table("<>><", [("feature", "value", "share", "favours"), *rows])])
-
-
-def strongest_text(strongest: Mapping[Any, list[Weight]]) -> str:
-    return "\n\n".join(
-        f"{shown(label)}\n"
-        + (
-            text_table("><", [(f"{w.weight:+#.4g}", w.feature) for w in weights])
-            or "  (no feature favours it)"
-        )
-        for label, weights in strongest.items()
-    )

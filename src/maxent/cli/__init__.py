@@ -1,5 +1,6 @@
 """The `maxent` command. Each command has a file, which imports the numerical code only when it runs."""
 
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from maxent.cli.explain import explain
 from maxent.cli.information import information
 from maxent.cli.options import with_groups
 from maxent.cli.predict import predict
-from maxent.cli.process import run
+from maxent.cli.process import run, spare_pandas
 from maxent.cli.reweight import reweight
 from maxent.cli.train import train
 
@@ -38,4 +39,6 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    return run(lambda: app(arguments, prog_name="maxent", standalone_mode=False))
+    if arguments is None and not {"--help", "-h", "--version"} & set(sys.argv) and sys.argv[1:]:
+        spare_pandas()
+    return run(lambda: app(arguments, prog_name="maxent", standalone_mode=False, windows_expand_args=False))

@@ -5,11 +5,12 @@ from typing import TextIO
 
 import numpy as np
 
-from maxent.arrays import Array, Floats
-from maxent.cli.served import Served
-from maxent.data.examples import Examples
-from maxent.data.rows import Table, name_key
-from maxent.data.writers import CsvWriter, inert, inert_column, json_text, passed_through
+from maxent.arrays import Array, Floats, Matrix
+from maxent.classify.classifier import Classifier
+from maxent.classify.files import training_file
+from maxent.data.beside import cell_json, passed_through
+from maxent.data.table import Table, name_key
+from maxent.data.writers import CsvWriter, inert, inert_column, json_text
 from maxent.runtime.blocks import even_slices
 
 _CELLS_AT_ONCE = 1 << 20
@@ -19,10 +20,10 @@ class Answers:
     """Writes an answer for each row. A label below `floor` is withheld: empty in CSV, null in JSON."""
 
     def __init__(
-        self, served: Served, stream: TextIO, top: int | None, floor: float, keep: bool, as_json: bool
+        self, model: Classifier, stream: TextIO, top: int | None, floor: float, as_json: bool
     ) -> None:
-        self.served, self.stream, self.floor, self.keep, self.as_json = served, stream, floor, keep, as_json
-        labels = served.model.classes.tolist()
+        self.model, self.stream, self.floor, self.as_json = model, stream, floor, as_json
+        labels = model.classes.tolist()
         self.top = top and min(top, len(labels))
         self.texts = list(map(str, labels))
         self.cells = np.array([*inert_column(self.texts), ""], object)
@@ -30,26 +31,22 @@ class Answers:
         self.csv = CsvWriter(stream)
         self.prefix: str | None = None
 
-    def write(self, examples: Examples) -> None:
-        model = self.served.model
-        kept = examples.table if self.keep else None
+    def write(self, matrix: Matrix, kept: Table | None) -> None:
+        """Answer some encoded rows, beside the table that they came from if that is `kept`."""
+        model, n_rows = self.model, matrix.shape[0]
         if self.prefix is None:
             self.prefix = self._free_prefix(list(kept.columns) if kept is not None else [])
-        matrix = (
-            model.encode(self.served.rows(examples))
-            if len(examples)
-            else np.empty((0, model.encoder.n_inputs))
-        )
-        for part in even_slices(len(examples), len(examples) * len(self.texts) // _CELLS_AT_ONCE):
+        for part in even_slices(n_rows, n_rows * len(self.texts) // _CELLS_AT_ONCE):
+            table = None if kept is None else kept.take(np.arange(part.start, part.stop))
             p = model.linear.probabilities(matrix[part])
-            if self.served.multilabel:
+            if self.model.decision:
                 chosen = model.decide(model.linear.scores(matrix[part])) & (p >= self.floor)
             else:
                 chosen = np.where(p.max(axis=1) >= self.floor, p.argmax(axis=1), -1)
             if self.as_json:
-                self._write_json(p, chosen, kept, part)
+                self._write_json(p, chosen, table)
             else:
-                cells = {} if kept is None else passed_through(kept, part)
+                cells = {} if table is None else passed_through(table)
                 self.csv.write(cells | self._answer_cells(p, chosen))
 
     def finish(self) -> None:
@@ -72,8 +69,8 @@ class Answers:
 
     def _answer_cells(self, p: Floats, chosen: Array) -> dict[str, Sequence[str]]:
         columns: list[Sequence[str]] = []
-        if self.served.multilabel and not self.top:
-            separator = self.served.layout.options.label_separator or "|"
+        if self.model.decision and not self.top:
+            separator = training_file(self.model).options.label_separator or "|"
             picks = [
                 sorted(np.flatnonzero(row).tolist(), key=lambda k: -p[i, k]) for i, row in enumerate(chosen)
             ]
@@ -86,20 +83,22 @@ class Answers:
                 columns.append([f"{value:.6g}" for value in values.tolist()])
         return dict(zip(self._names(self.prefix or ""), columns, strict=True))
 
-    def _write_json(self, p: Floats, chosen: Array, table: Table | None, part: slice) -> None:
+    def _write_json(self, p: Floats, chosen: Array, table: Table | None) -> None:
         ranking, lines = self._ranking(p), []
+        cells = {name: column.mapped(cell_json) for name, column in table.columns.items()} if table else {}
         ranked = np.take_along_axis(p, ranking, axis=1).tolist()
         for row, (numbers, values) in enumerate(zip(ranking.tolist(), ranked, strict=True)):
-            if self.served.multilabel:
+            if self.model.decision:
                 picks = sorted(np.flatnonzero(chosen[row]).tolist(), key=lambda k: -p[row, k])
                 label = f"[{', '.join(self.values[k] for k in picks)}]"
             else:
                 label = self.values[chosen[row]] if chosen[row] >= 0 else "null"
             pairs = ", ".join([self.keys[k] + repr(value) for k, value in zip(numbers, values, strict=True)])
-            kept = ""
-            if table is not None:
-                cells = {name: column[part.start + row] for name, column in table.columns.items()}
-                kept = f', "input": {json_text(cells)}'
+            kept = (
+                ""
+                if table is None
+                else f', "input": {json_text({name: c[row] for name, c in cells.items()})}'
+            )
             lines.append(f'{{"label": {label}, "probabilities": {{{pairs}}}{kept}}}\n')
         self.stream.write("".join(lines))
         self.stream.flush()

@@ -2,23 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from maxent.cli.options import AsJson, Fitting, TableReading, panel
-from maxent.cli.typed import number, pairs
+from maxent.typed import number, pairs
 
 _column, _prior = panel("Columns of a long table"), panel("Priors and bounds")
-
-
-class Columns(NamedTuple):
-    group: list[str]
-    chosen: str | None
-    offset: str | None
-    feature: list[str]
-    category: list[str]
-    ignore: list[str]
 
 
 def _columns(
@@ -32,8 +23,8 @@ def _columns(
     ] = None,
     category: Annotated[list[str] | None, _column("A column whose numbers are categories.", "COLUMN")] = None,
     ignore: Annotated[list[str] | None, _column("A column to leave out.", "COLUMN")] = None,
-) -> Columns:
-    return Columns(group or [], chosen, offset, feature or [], category or [], ignore or [])
+) -> dict[str, Any]:
+    return {name: value for name, value in locals().items() if value}
 
 
 def _priors(
@@ -51,10 +42,13 @@ def _priors(
         "--upper": upper,
     }
     for flag, texts in given.items():
-        found[flag] = dict(pairs(flag, [text for text in texts or () if "=" in text], "V or NAME=V"))
+        values: dict[Any, float] = dict(
+            pairs(flag, [text for text in texts or () if "=" in text], "V or NAME=V")
+        )
         if len(plain := [number(flag, text) for text in texts or () if "=" not in text]) > 1:
             raise ValueError(f"{flag} takes one number for all weights, or NAME=V for each.")
-        found[flag] |= dict.fromkeys([None], *plain) if plain else {}
+        values |= dict.fromkeys([None], *plain) if plain else {}
+        found[flag.rpartition("-")[2]] = values
     return found
 
 
@@ -76,21 +70,32 @@ def choices(
         bool | None, Option(help="Whether DATA holds tableaux. By default its header tells.")
     ] = None,
     as_json: AsJson = False,
-    columns: Annotated[Columns, _columns],
+    columns: Annotated[dict[str, Any], _columns],
     priors: Annotated[dict[str, dict[Any, float]], _priors],
     prior: Annotated[
         Path | None, _prior("Lines of name, mean and sigma, a standard deviation.", "FILE")
     ] = None,
+    variances: Annotated[
+        bool,
+        _prior(
+            "The third column of --prior is sigma squared, as in the MaxEnt Grammar Tool's files.",
+            None,
+            "--variances",
+        ),
+    ] = False,
     fitting: Fitting,
     reading: TableReading,
 ) -> None:
     """Fit or apply a model of choices among candidates: conditional logit, or a MaxEnt grammar."""
-    from maxent.cli import choosing, console, tables
+    from maxent.choose import files
+    from maxent.cli import console
     from maxent.cli.process import cleaning_up
-    from maxent.data.options import ReadOptions
+    from maxent.data.beside import free_name, separator_for, write_beside
+    from maxent.data.options import UNSTATED
+    from maxent.data.tableaux import read_priors
     from maxent.data.writers import check_outputs
 
-    inputs = [data, predict, model, prior]
+    inputs, named = [data, predict, model, prior], files.LongTable(**columns)
     if list(map(str, inputs)).count("-") > 1:
         raise ValueError("Only one file can be standard input.")
     for_fitting = [
@@ -99,34 +104,34 @@ def choices(
         fitting,
         tableaux is not None,
         *priors.values(),
-        columns.chosen,
-        *columns[3:],
+        columns.keys() - {"group", "offset"},
     ]
     if model and any(for_fitting):
         raise ValueError("With --model nothing is fitted, so only --group, --offset and how to read apply.")
+    if variances and not prior:
+        raise ValueError("--variances says how to read the file of --prior. Pass both.")
     if str(output) == "-" and (as_json or not model):
         raise ValueError("Standard output is taken. Give -o a file's name.")
     check_outputs([output], inputs)
-    tables.separator_for(output if model else None)
+    separator = separator_for(output if model else None)
     with console.announcing_compilation():
         if model:
-            fitted = choosing.load(model, columns)
-            predict = data
+            fitted, predict = files.load(model, named), data
         else:
-            fitted = choosing.fit(data, reading, tableaux, columns, priors, prior, fitting)
+            from_file = read_priors(prior, reading.only("encoding", "decimal"), variances) if prior else []
+            fitted = files.fit(data, reading, tableaux, named, priors, from_file, fitting)
             if not fitted.report_.converged:
                 console.say(f"warning: {fitted.report_.message}")
             if output:
                 with cleaning_up():
                     fitted.save(output)
-            reading = reading if predict and predict.suffix == data.suffix else ReadOptions()
-        predicted = choosing.predict(fitted, predict, reading) if predict else None
+            reading = reading.shape() if predict and predict.suffix == data.suffix else UNSTATED
+        predicted = files.predict(fitted, predict, reading) if predict else None
 
     if predicted and (not as_json or (model and output)):
         table, p = predicted
-        tables.write_beside(
-            table, tables.free_name(table, "probability"), p, output if model else None, reading.decimal
-        )
+        with console.output(output if model else None) as stream:
+            write_beside(table, free_name(table, "probability"), p, stream, separator)
     if as_json:
         summary = {} if model else fitted.summary().to_json()
         console.print_json({**summary, **({"probabilities": predicted[1]} if predicted else {})})

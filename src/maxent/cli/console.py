@@ -13,7 +13,8 @@ from maxent.wording import printable
 
 def say(note: str) -> None:
     """One line on standard error."""
-    print(printable(note), file=sys.stderr, flush=True)
+    if sys.stderr:
+        print(printable(note), file=sys.stderr, flush=True)
 
 
 def print_json(value: object, indent: int | None = 2) -> None:
@@ -31,7 +32,7 @@ def announcing_compilation() -> Iterator[None]:
 @contextmanager
 def progress(first: str) -> Iterator[Callable[[str], None]]:
     """A function that shows how the work is going, on one line, if standard error is a terminal."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from maxent.cli.options import AsJson, Fitting, panel
-from maxent.cli.typed import fraction, number, pairs
+from maxent.typed import fraction, number, pairs
 
 _known = panel("What is known")
 
@@ -64,8 +64,8 @@ def distribution(
     from maxent.cli import console
     from maxent.cli.process import cleaning_up
     from maxent.cli.supports import parse_event, parse_support
-    from maxent.cli.tables import separator_for
     from maxent.constrain.distribution import LARGEST_SUPPORT, Power, fit_distribution
+    from maxent.data.beside import separator_for
     from maxent.data.figures import check_plot
     from maxent.data.writers import CsvWriter, check_outputs, inert_column
 

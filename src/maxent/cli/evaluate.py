@@ -1,16 +1,16 @@
 """maxent evaluate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from maxent.cli.options import AsJson, LabelColumn, LabelReading, ModelFile, TableReading
+from maxent.cli.options import AsJson, LabelColumn, LabelledData, LabelReading, ModelFile, WeightColumn
 
 
 def evaluate(
     model: ModelFile,
-    data: Annotated[Path, Argument(help="Labelled rows, or - for standard input.", metavar="DATA")],
+    data: LabelledData,
     *,
     precision: Annotated[
         float, Option(metavar="P", help="Find the threshold that reaches this precision.")
@@ -21,42 +21,54 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     label: LabelColumn = None,
-    reading: TableReading,
-    labelling: LabelReading,
+    weight: WeightColumn = None,
+    reading: LabelReading,
 ) -> None:
     """Score a model on labelled rows, and show where it fails."""
     from maxent.classify import evaluation, summaries
+    from maxent.classify.classifier import Classifier
+    from maxent.classify.files import described, rows_to_score, training_file
     from maxent.cli import console
     from maxent.cli.process import cleaning_up
-    from maxent.cli.served import Served
+    from maxent.data import model_file
     from maxent.data.figures import check_plot
-    from maxent.data.matching import read_labelled
+    from maxent.data.patterns import matching
     from maxent.data.writers import check_outputs
-    from maxent.wording import counted
+    from maxent.wording import counted, quoted
 
-    check_outputs([plot], [model, data])
+    check_outputs([plot], [model, *(paths := matching(data))])
     if plot:
         check_plot(plot)
     with console.announcing_compilation():
-        served = Served.load(model)
-        options = reading.over(labelling)
-        examples = read_labelled(data, served.layout, served.labels, options, label, served.multilabel)
-        origin = examples.origin
-        with origin.naming_rows():
-            rows, truth = served.rows(examples), served.truth(examples)
-            result = evaluation.evaluate(
-                served.model, rows, truth, precision=precision, disagreements=disagreements
-            )
-    if examples.unlabelled:
-        console.say(f"warning: {origin.file}: left out {counted(examples.unlabelled, 'row')} with no label.")
+        classifier = model_file.load(model, Classifier)
+        files = rows_to_score(classifier, paths, reading, label, weight)
+        batches = files.batches.gather(lambda batch: batch)
+        result = evaluation.evaluate(classifier, batches, precision=precision, disagreements=disagreements)
+    if files.census.unlabelled:
+        console.say(
+            f"warning: {files.name}: left out {counted(files.census.unlabelled, 'row')} with no label."
+        )
+    if (trained := training_file(classifier).weight) and not weight:
+        console.say(
+            f"warning: every row counts once. For the training weights, pass --weight {quoted(trained)}."
+        )
     if plot:
         with cleaning_up():
             result.plot(plot)
+
+    def locate(row: int) -> tuple[dict[str, Any], str]:
+        for batch in batches:
+            if row < len(batch):
+                break
+            row -= len(batch)
+        place = {"data": batch.origin.name} if len(paths) > 1 else {}
+        return {**place, batch.origin.unit: batch.origin.line(row)}, described(batch.rows, row)
+
     if as_json:
         summary = result.to_dict()
         for entry in summary["disagreements"]:
-            row = entry.pop("row")
-            entry |= {origin.unit: origin.lines[row], "input": examples.describe(row)}
-        console.print_json({**summary, "unlabelled_rows": examples.unlabelled})
+            place, text = locate(entry.pop("row"))
+            entry |= {**place, "input": text}
+        console.print_json({**summary, "unlabelled_rows": files.census.unlabelled})
     else:
-        print(summaries.evaluation_text(result, lambda row: (origin.where(row), examples.describe(row))))
+        print(summaries.evaluation_text(result, locate))

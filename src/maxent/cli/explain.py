@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from maxent.cli.options import AsJson, LabelReading, ModelFile, TableReading
+from maxent.cli.options import AsJson, LabelReading, ModelFile
 
 if TYPE_CHECKING:
     from maxent.data.source import FileName
@@ -46,52 +46,45 @@ def explain(
     top: Annotated[int, Option(metavar="N", help="How many features to show.")] = 10,
     label: Annotated[str | None, Option("--for", metavar="LABEL", help="Explain this label.")] = None,
     as_json: AsJson = False,
-    reading: TableReading,
-    labelling: LabelReading,
+    reading: LabelReading,
 ) -> None:
     """Show each label's strongest features, or why an input gets its answer."""
-    from maxent.classify import explanation, summaries
+    from maxent.classify import explanation
+    from maxent.classify.classifier import Classifier
+    from maxent.classify.files import described, rows_to_predict, training_file
     from maxent.cli import console
-    from maxent.cli.served import Served
+    from maxent.data import model_file
+    from maxent.features.coverage import Coverage
     from maxent.wording import shown
 
-    options = reading.over(labelling)
     if top < 1:
         raise ValueError(f"--top is 1 or more, not {top}.")
-    if text is None and options.given():
+    if text is None and reading.given():
         raise ValueError("The options for reading a file need an INPUT to read.")
     with console.announcing_compilation():
-        served = Served.load(model)
-        wanted = label and served.labels.get(label, label)
+        classifier = model_file.load(model, Classifier)
         if text is None:
-            strongest = explanation.strongest_features(served.model, top, wanted)
+            strongest = explanation.strongest_features(classifier, top, label)
             if as_json:
                 console.print_json(
                     {name: [w._asdict() for w in weights] for name, weights in strongest.items()}
                 )
                 return
-            print(summaries.strongest_text(strongest))
-            if served.model.encoder.numeric.any():
+            print(explanation.strongest_text(strongest))
+            if classifier.encoder.numeric.any():
                 print(
                     "\nA number's weight is for one of its units, so it cannot be compared with the others."
                 )
             return
-        source = _as_file(text, list(served.layout.inputs))
-        for examples in served.batches(source, options):
-            with examples.origin.naming_rows():
-                for row, found in enumerate(
-                    explanation.explain_rows(served.model, served.rows(examples), wanted)
-                ):
+        source = _as_file(text, list(training_file(classifier).inputs))
+        with Coverage() as coverage:
+            for batch, _ in rows_to_predict(classifier, source, reading):
+                matrix = classifier.encode_batch(batch, coverage)
+                for row, found in enumerate(explanation.explain_rows(classifier, matrix, label)):
                     if as_json:
                         console.print_json(found.to_dict(), indent=None)
                     elif source is text:
-                        place = f"{examples.origin.where(row)}: {examples.describe(row)}"
-                        print(
-                            shown(place, 100),
-                            summaries.explanation_text(found, top),
-                            "",
-                            sep="\n",
-                            flush=True,
-                        )
+                        place = shown(f"{batch.origin.where(row)}: {described(batch.rows, row)}", 100)
+                        print(place, explanation.explanation_text(found, top), "", sep="\n", flush=True)
                     else:
-                        print(summaries.explanation_text(found, top))
+                        print(explanation.explanation_text(found, top))

@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from maxent.cli.options import AsJson, LabelColumn, LabelReading, TableReading
-from maxent.cli.train import Roles
+from maxent.cli.options import AsJson, LabelColumn, LabelReading, Roles
 
 
 def information(
@@ -25,13 +24,12 @@ def information(
     ] = None,
     as_json: AsJson = False,
     roles: Roles,
-    reading: TableReading,
-    labelling: LabelReading,
+    reading: LabelReading,
 ) -> None:
     """Rank a file's columns or words by their mutual information with the label."""
     from maxent.classify.ranking import rank
     from maxent.cli import console
-    from maxent.data.examples import read_examples
+    from maxent.data.labelled import read_training
     from maxent.errors import FileError
     from maxent.wording import counted, listed, paragraph, quoted, text_table
 
@@ -41,17 +39,19 @@ def information(
         ("nats", 1.0) if base is None else ("bits" if base == 2 else f"base {base:g}", 1 / math.log(base))
     )
     with console.announcing_compilation():
-        examples, layout = read_examples(data, reading.over(labelling), label, roles)
+        files = read_training([data], reading, label, None, roles)
+        (batch,), label, unlabelled = (
+            files.batches.gather(lambda batch: batch),
+            files.training.label,
+            files.census.unlabelled,
+        )
         # A row with several labels has its set of them as one outcome.
-        labels = [
-            each if isinstance(each, str) else "\0".join(sorted(each or ())) for each in examples.labels
-        ]
+        labels = [each if isinstance(each, str) else "\0".join(sorted(each)) for each in batch.targets]
         if len(set(labels)) == 1:
             raise FileError(
-                examples.origin.file, f"every row has the label {quoted(labels[0])}, so nothing tells of it."
+                files.name, f"every row has the label {quoted(labels[0])}, so nothing tells of it."
             )
-        with examples.origin.naming_rows():
-            whole, found, left_out = rank(examples.inputs, labels, layout.roles, bins)
+        whole, found, left_out = rank(batch.rows, labels, files.roles, bins)
     shown = [
         {
             "name": name,
@@ -65,13 +65,13 @@ def information(
     if as_json:
         facts = {
             "rows": len(labels),
-            "unlabelled_rows": examples.unlabelled,
+            "unlabelled_rows": unlabelled,
             "unit": unit,
             "left_out": left_out,
         }
-        console.print_json({"label": layout.label, "label_entropy": whole * scale, **facts, "ranking": shown})
+        console.print_json({"label": label, "label_entropy": whole * scale, **facts, "ranking": shown})
         return
-    subject = quoted(layout.label) if layout.label else "The label"
+    subject = quoted(label) if label else "The label"
     sizes = f"{counted(len(set(labels)), 'value')} in {counted(len(labels), 'row')}"
     rows = [
         (name, kind, f"{value * scale:.4f}", f"{value / whole:.1%}", f"{chance * scale:.4f}")
@@ -81,6 +81,6 @@ def information(
     print(text_table("<<>>>", [("input", "kind", "information", "of the entropy", "by chance"), *rows]))
     notes = [f"{len(found) - len(rows):,} more are not shown. See --top."] * (len(found) > len(rows))
     notes += [f"Left out as IDs or as empty: {listed(left_out)}."] * bool(left_out)
-    notes += [f"Left out {counted(examples.unlabelled, 'row')} with no label."] * bool(examples.unlabelled)
+    notes += [f"Left out {counted(unlabelled, 'row')} with no label."] * bool(unlabelled)
     if notes:
         print("", *map(paragraph, notes), sep="\n")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from maxent.data.options import Format, ReadOptions
+from maxent.data.options import ReadOptions
 from maxent.settings import Settings
 
 
@@ -80,60 +80,51 @@ def declared(
     return group
 
 
-def one_of(flag: str, value: Any, choices: tuple[str, ...]) -> Any:
-    if value is not None and value not in choices:
-        raise ValueError(f'{flag} is one of {", ".join(choices)}, not "{value}".')
-    return value
+_LABELLING = ("label_separator", "label_position", "real_values")
+_READING = [each.name for each in fields(ReadOptions)]
 
 
-_reading = panel("Reading the file")
-_FORMATS = get_args(Format)
+def _reading(names: Sequence[str]) -> Callable[..., ReadOptions]:
+    typed = declared(ReadOptions, names, "Reading the file")
+    return wraps(typed)(lambda **texts: ReadOptions(**typed(**texts)))
 
 
-def _read_options(
-    format: Annotated[str | None, _reading(f"One of {', '.join(_FORMATS)}.", "NAME")] = None,
-    encoding: Annotated[
-        str | None, _reading("If it is not UTF-8: cp1252, utf-16, gb18030...", "NAME")
-    ] = None,
-    separator: Annotated[str | None, _reading("The character between cells, or tab.", "CHAR")] = None,
-    quotes: Annotated[
-        bool | None, _reading("Whether quote marks enclose cells.", None, "--quotes/--no-quotes")
-    ] = None,
-    header: Annotated[
-        bool | None, _reading("Whether the first row holds names.", None, "--header/--no-header")
-    ] = None,
-    skip: Annotated[int | None, _reading("Lines to leave out above the header.", "N")] = None,
-    decimal: Annotated[str | None, _reading("The decimal mark: a point or a comma.", "CHAR")] = None,
-    sheet: Annotated[str | None, _reading("The worksheet to read.", "NAME")] = None,
-) -> ReadOptions:
-    separator = "\t" if separator in ("tab", "\\t") else separator
-    format = one_of("--format", format and format.lower(), _FORMATS)
-    return ReadOptions(format, encoding, separator, quotes, header, skip, decimal, sheet)
-
-
-def _label_options(
-    label_separator: Annotated[str | None, _reading("What joins several labels in one cell.", "TEXT")] = None,
-    label_position: Annotated[str | None, _reading("In events: first, last or none.", "PLACE")] = None,
-    real_values: Annotated[
-        bool, _reading("In events: name=1.5 gives a value.", None, "--real-values")
-    ] = False,
-) -> ReadOptions:
-    position = one_of("--label-position", label_position, ("first", "last", "none"))
-    return ReadOptions(
-        label_separator=label_separator, label_position=position, real_values=real_values or None
-    )
-
-
-TableReading = Annotated[ReadOptions, _read_options]
+TableReading = Annotated[ReadOptions, _reading([name for name in _READING if name not in _LABELLING])]
 """How to read a table, for any command."""
-LabelReading = Annotated[ReadOptions, _label_options]
-"""What a classifier's files need besides."""
+LabelReading = Annotated[ReadOptions, _reading(_READING)]
+"""How to read a classifier's files."""
 
 Fitting = Annotated[
     dict[str, Any], declared(Settings, ("solver", "tol", "max_iter", "n_jobs"), "Fitting", tol=1e-8)
 ]
 """Keyword arguments for a fit whose candidates each have a row of features."""
 
+_column = panel("Columns")
+
+
+def _roles(
+    text: Annotated[list[str] | None, _column("A column of free text.", "COLUMN")] = None,
+    category: Annotated[list[str] | None, _column("A column of categories.", "COLUMN")] = None,
+    number: Annotated[list[str] | None, _column("A column of numbers, dates or vectors.", "COLUMN")] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out.", "COLUMN")] = None,
+) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role, names in {"text": text, "category": category, "number": number, "ignore": ignore}.items():
+        for name in names or ():
+            if roles.setdefault(name, role) != role:
+                raise ValueError(f'Column "{name}" is given to both --{roles[name]} and --{role}.')
+    return roles
+
+
+Roles = Annotated[dict[str, str], _roles]
+LabelledData = Annotated[
+    list[Path],
+    Argument(
+        help="Labelled rows: files, a folder, a pattern such as 'parts/*.csv', or - for standard input.",
+        metavar="DATA...",
+    ),
+]
+WeightColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of row weights.")]
 ModelFile = Annotated[Path, Argument(help="A model file.", metavar="MODEL")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
 LabelColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from maxent.cli.options import LabelReading, ModelFile, TableReading
+from maxent.cli.options import LabelReading, ModelFile
 
 
 def predict(
@@ -21,29 +21,33 @@ def predict(
     min_probability: Annotated[float, Option(metavar="P", help="Give no label that is less probable.")] = 0.0,
     keep: Annotated[bool, Option("--keep", help="Keep the input's columns beside the answer.")] = False,
     as_json: Annotated[bool, Option("--json", help="Write a line of JSON for each row, not CSV.")] = False,
-    reading: TableReading,
-    labelling: LabelReading,
+    reading: LabelReading,
 ) -> None:
     """Label new rows: one answer for each, in order, as they arrive."""
+    from maxent.classify.classifier import Classifier
+    from maxent.classify.files import rows_to_predict
     from maxent.cli import console
     from maxent.cli.answers import Answers
-    from maxent.cli.served import Served
+    from maxent.data import model_file
+    from maxent.data.patterns import matching
     from maxent.data.writers import check_outputs
+    from maxent.features.coverage import Coverage
 
     if top is not None and top < 1:
         raise ValueError(f"--top is 1 or more, not {top}.")
     if not 0 <= min_probability <= 1:
         raise ValueError(f"--min-probability is from 0 to 1, not {min_probability:g}.")
-    check_outputs([output], [model, data])
+    check_outputs([output], [model, *(paths := matching([data]))])
     with console.announcing_compilation():
-        served = Served.load(model)
-        if keep and not served.layout.inputs:
-            raise ValueError("--keep needs columns, and this model reads events or LIBSVM lines.")
-        if str(data) == "-" and sys.stdin.isatty():
+        classifier = model_file.load(model, Classifier)
+        if str(data) == "-" and sys.stdin and sys.stdin.isatty():
             console.say("Type one input a line. Ctrl-D ends.")
-        with console.output(output) as stream:
-            answers = Answers(served, stream, top, min_probability, keep, as_json)
-            for examples in served.batches(data, reading.over(labelling)):
-                with examples.origin.naming_rows():
-                    answers.write(examples)
+        with console.output(output) as stream, Coverage("" if str(data) == "-" else str(data)) as coverage:
+            answers = Answers(classifier, stream, top, min_probability, as_json)
+            for batch, table in (
+                each for path in paths for each in rows_to_predict(classifier, path, reading)
+            ):
+                if keep and table is None:
+                    raise ValueError("--keep needs columns, and these are events or LIBSVM lines.")
+                answers.write(classifier.encode_batch(batch, coverage), table if keep else None)
             answers.finish()

@@ -1,6 +1,7 @@
 """How a command ends: one line for an error, silence for a closed pipe, and at once for Ctrl-C."""
 
 import atexit
+import errno
 import gc
 import os
 import signal
@@ -9,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import ModuleType
 from typing import Any
 
 from maxent.cli.console import say
@@ -39,16 +41,40 @@ def cleaning_up() -> Iterator[None]:
         yield
 
 
+def spare_pandas() -> None:
+    """PyArrow would import any installed pandas, which is slow, only to ask whether a list is a series.
+
+    It looks once, and does without a pandas that is too old.
+    """
+    if "pandas" not in sys.modules:
+        import pyarrow
+
+        sys.modules["pandas"] = stand_in = ModuleType("pandas")
+        vars(stand_in)["__version__"] = "0"
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                pyarrow.array([])
+        finally:
+            del sys.modules["pandas"]
+
+
 def _describe(error: Exception) -> str | None:
     """The message for an error that the user can put right."""
     if hasattr(error, "format_message"):  # a usage error, whose class Typer does not export
         command = getattr(getattr(error, "ctx", None), "command_path", "maxent")
         return f"{' '.join(error.format_message().split()).rstrip('.')}. See `{command} --help`."
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        unwritten = "standard output: " * (error.errno in (errno.ENOSPC, errno.EBADF))
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{unwritten}{error.strerror}."
     if isinstance(error, ValueError | MemoryError | MissingExtra | OSError):
         return str(error) or "There is not enough memory."
     return None
+
+
+def _drop_output() -> None:
+    """Or Python would try again to write it, as it exits."""
+    with suppress(OSError, AttributeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def run(command: Callable[[], int | None]) -> int:
@@ -61,6 +87,8 @@ def run(command: Callable[[], int | None]) -> int:
     with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings(), spelling_flags():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
+            if sys.stdout is None:
+                raise OSError(errno.EBADF, "it is closed")
             status = command()
             sys.stdout.flush()
         except KeyboardInterrupt:
@@ -68,12 +96,13 @@ def run(command: Callable[[], int | None]) -> int:
         except (BrokenPipeError, SystemExit) as error:  # Typer turns the one into the other
             if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
                 raise
-            with suppress(OSError):  # or Python would try the pipe again as it exits
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_output()
             return 141
         except Exception as error:
             if (message := _describe(error)) is None:
                 raise
             say(f"error: {message}")
+            if isinstance(error, OSError) and error.errno and not error.filename:
+                _drop_output()
             return int(getattr(error, "exit_code", 1))
     return status or 0

@@ -2,26 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from maxent.cli.options import Fitting, TableReading, panel
 
 _target = panel("Targets")
-
-
-class Targets(NamedTuple):
-    """The options, as they were typed."""
-
-    mean: list[str]
-    total: list[str]
-    totals: list[Path]
-    like: Path | None
-    like_rows: str | None
-    like_weights: str | None
-    on: list[str]
-    category: list[str]
 
 
 def _targets(
@@ -48,7 +35,7 @@ def _targets(
     category: Annotated[
         list[str] | None, _target("In --on, a column whose numbers are categories.", "COLUMN")
     ] = None,
-) -> Targets:
+) -> dict[str, Any]:
     if like and like_rows:
         raise ValueError("--like and --like-rows each say what to match. Pass one of them.")
     if bool(like or like_rows) != bool(on):
@@ -59,15 +46,13 @@ def _targets(
         raise ValueError("With --like-rows the weights sum to those rows' own, so no totals can be given.")
     if not (mean or total or totals or on):
         raise ValueError("There is nothing to match. Pass --mean, --total, --totals, or --like with --on.")
-    return Targets(
-        mean or [], total or [], totals or [], like, like_rows, like_weights, on or [], category or []
-    )
+    return {name: value for name, value in locals().items() if value}
 
 
 def reweight(
     data: Annotated[Path, Argument(help="The sample: a table, or - for standard input.", metavar="DATA")],
     *,
-    targets: Annotated[Targets, _targets],
+    targets: Annotated[dict[str, Any], _targets],
     base: Annotated[str | None, Option(metavar="COLUMN", help="The weights to stay near.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write the rows here.")
@@ -80,35 +65,38 @@ def reweight(
     reading: TableReading,
 ) -> None:
     """Weight a sample's rows to match a population, by entropy balancing or raking."""
-    from maxent.cli import console, tables
-    from maxent.cli.weighting import weigh
+    from maxent.cli import console
+    from maxent.constrain.files import TypedTargets, weigh
+    from maxent.data.beside import free_name, separator_for, write_beside
     from maxent.data.writers import check_outputs
     from maxent.errors import FileError
     from maxent.wording import quoted
 
-    inputs = [data, targets.like, *targets.totals]
+    typed = TypedTargets(**targets)
+    inputs = [data, typed.like, *typed.totals]
     if list(map(str, inputs)).count("-") > 1:
         raise ValueError("Only one file can be standard input.")
     output = None if str(output) == "-" and not as_json else output
     if str(output) == "-" or (weight_column and as_json and not output):
         raise ValueError("With --json, the rows are written only to a file. Give -o its name.")
     check_outputs([output], inputs)
-    tables.separator_for(output)
+    separator = separator_for(output)
     with console.announcing_compilation():
-        table, weights, report, rows = weigh(data, targets, base, reading, fitting)
-    name = tables.free_name(table, weight_column or "weight")
+        table, weights, report, rows = weigh(data, typed, base, reading, fitting)
+    name = free_name(table, weight_column or "weight")
     if weight_column and name != weight_column:
         raise FileError(
-            table.origin.file, f"there is already a column {quoted(weight_column)}. Choose another name."
+            table.origin.name, f"there is already a column {quoted(weight_column)}. Choose another name."
         )
     if output or not as_json:
         if name != (weight_column or "weight"):
             console.say(f'warning: there is already a column "weight", so the new one is {quoted(name)}.')
-        tables.write_beside(table, name, weights, output, reading.decimal)
+        with console.output(output) as stream:
+            write_beside(table, name, weights, stream, separator)
     if as_json:
         summary = report.to_json()
         for extreme in (*summary["smallest"], *summary["largest"]):
-            extreme[table.origin.unit] = table.origin.lines[rows[extreme.pop("row")]]
+            extreme[table.origin.unit] = table.origin.line(rows[extreme.pop("row")])
         console.print_json({**summary, "row_weights": weights})
     else:
         print(report, file=sys.stdout if output else sys.stderr)

@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from maxent.arrays import Array
-from maxent.cli.typed import NUMBER, number
 from maxent.constrain.distribution import check_support_size
+from maxent.typed import NUMBER, number
 from maxent.wording import quoted
 
 _RANGE = re.compile(rf"({NUMBER})\s*\.\.\s*({NUMBER})(?:\s*:\s*({NUMBER}))?")

@@ -1,48 +1,37 @@
 """maxent train"""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from maxent.cli.options import AsJson, LabelColumn, LabelReading, TableReading, declared, panel
+from maxent.cli.options import (
+    AsJson,
+    LabelColumn,
+    LabelledData,
+    LabelReading,
+    Roles,
+    WeightColumn,
+    declared,
+    panel,
+)
 from maxent.settings import Settings
 
-_column, _large = panel("Columns"), panel("Large data")
-_DEFAULTS = {"prior_variance": "auto"}
+_large = panel("Large data")
+_GROWTH = 20
+"""About how many bytes of memory training takes for each byte of a file that is not compressed."""
+_DEFAULTS: dict[str, Any] = {"prior_variance": "auto"}
 _FITTING = ("solver", "tol", "max_iter", "n_jobs", "random_state")
 _MODEL = [each.name for each in fields(Settings) if each.name not in _FITTING]
 _model = declared(Settings, _MODEL, "The model", **_DEFAULTS)
 _fitting = declared(Settings, _FITTING, "Fitting")
 
 
-def _roles(
-    text: Annotated[list[str] | None, _column("A column of free text.", "COLUMN")] = None,
-    category: Annotated[list[str] | None, _column("A column of categories.", "COLUMN")] = None,
-    number: Annotated[list[str] | None, _column("A column of numbers.", "COLUMN")] = None,
-    ignore: Annotated[list[str] | None, _column("A column to leave out.", "COLUMN")] = None,
-) -> dict[str, str]:
-    roles: dict[str, str] = {}
-    for role, names in {"text": text, "category": category, "number": number, "ignore": ignore}.items():
-        for name in names or ():
-            if roles.setdefault(name, role) != role:
-                raise ValueError(f'Column "{name}" is given to both --{roles[name]} and --{role}.')
-    return roles
-
-
-Roles = Annotated[dict[str, str], _roles]
-
-
 def train(
-    data: Annotated[
-        Path,
-        Argument(
-            help="Labelled rows: a file, a folder, a pattern such as 'parts/*.csv', or - for standard input.",
-            metavar="DATA",
-        ),
-    ],
+    data: LabelledData,
     *,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")
@@ -62,60 +51,100 @@ def train(
         str | None, _large("Train within this much memory, such as 2GB, with the rows on disk.", "SIZE")
     ] = None,
     label: LabelColumn = None,
+    weight: WeightColumn = None,
     roles: Roles,
     model: Annotated[dict[str, Any], _model],
     fitting: Annotated[dict[str, Any], _fitting],
-    reading: TableReading,
-    labelling: LabelReading,
+    reading: LabelReading,
 ) -> None:
     """Train a classifier, and say how well it does on rows that it has not seen."""
     from maxent.classify import plots
-    from maxent.cli import console, train_report, training
+    from maxent.classify.counts import feature_counts
+    from maxent.classify.evaluation import evaluate
+    from maxent.classify.files import train_on
+    from maxent.cli import console
     from maxent.cli.process import cleaning_up
-    from maxent.data import storage
+    from maxent.cli.train_report import TrainReport, write_counts
+    from maxent.data import model_file
     from maxent.data.figures import check_plot
-    from maxent.data.patterns import is_pattern, matching
+    from maxent.data.labelled import read_test, read_training
+    from maxent.data.patterns import matching
     from maxent.data.writers import check_outputs
+    from maxent.features import Recipe
+    from maxent.runtime.threads import threads
+    from maxent.wording import counted
 
-    settings = Settings(**_DEFAULTS | model | fitting)
-    print_counts = str(counts) == "-"
+    settings, paths = Settings(**_DEFAULTS | model | fitting), matching(data)
+    if settings.features not in (None, "auto"):
+        Recipe.parse(settings.features)
     if str(output) == "-":
         raise ValueError("A model is not written to standard output. Give -o a file's name.")
-    if str(data) == str(test) == "-":
+    if str(test) == "-" and "-" in map(str, paths):
         raise ValueError("DATA and --test cannot both be standard input.")
     if test and not score:
         raise ValueError("--test asks for a score, and --no-score for none. Pass one of them.")
-    in_parts = scheduler is not None or memory_limit is not None or is_pattern(data)
-    paths = matching(data) if in_parts else [data]
-    check_outputs([output, plot, counts], [*paths, test])
+    tests = matching([test] if test else [])
+    check_outputs([output, plot, counts], [*paths, *tests])
     if plot:
         check_plot(plot)
 
-    with console.announcing_compilation(), console.progress(f"reading {data}") as watch, ExitStack() as stack:
-        arguments = data, test, reading.over(labelling), label, roles, watch
-        if in_parts:
-            from maxent.cli.partitioned import PartitionedRun, crew_for
-
-            crew = stack.enter_context(crew_for(paths, scheduler, memory_limit, settings))
-            run: training.Run = PartitionedRun(crew, paths, *arguments)
-        else:
-            run = training.Run(*arguments)
-        run.fit(settings, score)
+    with (
+        console.announcing_compilation(),
+        console.progress(f"reading {data[0]}") as watch,
+        _loader(paths, scheduler, memory_limit, settings) as load,
+        threads(settings.n_jobs),
+    ):
+        files = read_training(paths, reading, label, weight, roles, load)
+        held = (
+            read_test(tests, paths[0], reading, files) if test else None
+        )  # a fault shows before any fitting
+        size = f"{counted(files.census.n_rows, 'row')} and {counted(len(files.census.labels), 'label')}"
+        fitted = train_on(files, settings, lambda stage: watch(f"{size}: {stage}"), score and not test)
         if output:
             with cleaning_up():
-                storage.save(run.model, output)
-        scores = run.scores() if score else None
-        table = run.feature_counts() if counts else None
-    if not run.model.report.converged:
-        console.say(f"warning: {run.model.report.message}")
+                model_file.save(fitted, output)
+        scores = evaluate(fitted, held.batches.gather(lambda batch: batch)) if held else fitted.held_out
+        table = feature_counts(fitted, files.batches, as_trained=True) if counts else None
+    if not fitted.report.converged:
+        console.say(f"warning: {fitted.report.message}")
     if plot:
         with cleaning_up():
-            plots.plot_convergence(run.model.report, plot)
-    if table and not print_counts:
+            plots.plot_convergence(fitted.report, plot)
+    if table and str(counts) != "-":
         with console.output(counts) as stream:
-            train_report.write_counts(table, stream)
-    summary = run, scores, output, table if print_counts else None
+            write_counts(table, stream)
+    report = TrainReport(
+        fitted, files, held, scores if score else None, output, table if str(counts) == "-" else None
+    )
     if as_json:
-        console.print_json(train_report.as_dict(*summary))
+        console.print_json(report.as_dict())
     else:
-        print(train_report.as_text(*summary))
+        print(report.as_text())
+
+
+@contextmanager
+def _loader(
+    paths: list[Any], scheduler: str | None, memory_limit: str | None, settings: Settings
+) -> Iterator[Any]:
+    """Dask's way to load files, if the user asks for it or several would not fit in memory; or None."""
+    from maxent.runtime.memory import available_bytes
+
+    if scheduler is None and memory_limit is None:
+        files = [path for path in map(Path, paths[1:] and paths) if path.is_file()]
+        needed = sum(
+            path.stat().st_size * _GROWTH * (4 if path.suffix in (".gz", ".parquet") else 1) for path in files
+        )
+        if needed < 1e8 or needed < available_bytes():
+            yield None
+            return
+    from maxent.classify.partitions import refuse_local_solvers
+    from maxent.cli.process import cleaning_up
+    from maxent.runtime.dask.cluster import workers_for
+
+    if "-" in map(str, paths):
+        raise ValueError(
+            "Workers cannot read standard input. Name a file, or a pattern such as 'parts/*.csv'."
+        )
+    refuse_local_solvers(settings)
+    with cleaning_up(), workers_for(scheduler, memory_limit, settings.n_jobs, len(paths)) as workers:
+        yield workers.load

@@ -10,12 +10,13 @@ import numpy as np
 
 from maxent.arrays import Array
 from maxent.constrain.system import Margin, numeral
-from maxent.errors import InfeasibleError, RowError
-from maxent.features.columns import Column, NumberColumn
-from maxent.features.named import number_names
+from maxent.data.column import numbered
+from maxent.data.levels import Levels, level_of
+from maxent.data.table import Table
+from maxent.errors import InfeasibleError
 from maxent.wording import listed
 
-Cell: TypeAlias = tuple[str, ...]
+Categories: TypeAlias = tuple[str, ...]
 """A category of each of some columns."""
 
 _AGREEMENT = 1e-10
@@ -23,7 +24,7 @@ _AGREEMENT = 1e-10
 
 class Totals(NamedTuple):
     columns: tuple[str, ...]
-    cells: Mapping[Cell, float]
+    cells: Mapping[Categories, float]
 
     @property
     def name(self) -> str:
@@ -33,62 +34,59 @@ class Totals(NamedTuple):
     def total(self) -> float:
         return math.fsum(self.cells.values())
 
-    def summed_to(self, columns: Sequence[str]) -> dict[Cell, float]:
-        places, sums = list(map(self.columns.index, columns)), defaultdict[Cell, float](float)
+    def summed_to(self, columns: Sequence[str]) -> dict[Categories, float]:
+        places, sums = list(map(self.columns.index, columns)), defaultdict[Categories, float](float)
         for cell, total in self.cells.items():
             sums[tuple(cell[place] for place in places)] += total
         return sums
 
 
-def category(value: object) -> str:
-    """The text by which a value is matched, so that 1, 1.0 and "1" are one category."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def cell_name(columns: Sequence[str], cell: Cell) -> str:
+def cell_name(columns: Sequence[str], cell: Categories) -> str:
     return ", ".join(f"{column}={value}" for column, value in zip(columns, cell, strict=True))
 
 
-def _coded(column: Column) -> tuple[Array, list[str]]:
-    if isinstance(column, NumberColumn):
-        values, codes = np.unique(column.values, return_inverse=True)
-        names = ["" if value != value else category(value) for value in values.tolist()]
-    else:
-        codes, spellings = number_names(column.cells(), len(column.cells()))
-        merged, names = number_names(map(str.strip, spellings), len(spellings))
-        codes = merged[codes]
-    if "" in names:
-        remedy = "Fill it in, perhaps with a category of its own, or drop the row."
-        raise RowError(int(np.argmax(codes == names.index(""))), f'column "{column.name}" is empty. {remedy}')
-    return codes, names
+class Crossing:
+    """The cells of some columns that occur in a table, and in `codes` each row's place among them."""
 
+    def __init__(self, table: Table, key: object) -> None:
+        self.columns = tuple(map(table.require, key if isinstance(key, tuple | list) else [key]))
+        self.cells: list[Categories] = [()]
+        self.codes: Array
+        self._levels: list[Levels] = []
+        for name in self.columns:
+            rows, values = table.columns[name].distinct
+            numbers, levels = numbered(map(level_of, values), len(values))
+            inner, size = numbers[rows], len(levels)
+            if "" in levels and (empty := inner == levels.index("")).any():
+                remedy = "Fill it in, perhaps with a category of its own, or drop the row."
+                raise table.fault(name, int(empty.argmax()), f"is empty. {remedy}")
+            if self._levels:
+                pairs, self.codes = np.unique(self.codes * size + inner, return_inverse=True)
+            else:  # a categorical column may declare levels that no row has
+                pairs = np.flatnonzero(held := np.bincount(inner, minlength=size) > 0)
+                self.codes = (np.cumsum(held) - 1)[inner]
+            self.cells = [(*self.cells[pair // size], levels[pair % size]) for pair in pairs.tolist()]
+            self._levels.append(Levels(levels))
 
-def crossed(columns: Sequence[Column]) -> tuple[Array, list[Cell]]:
-    """The cells that occur, and each row's place among them."""
-    codes, names = _coded(columns[0])
-    cells: list[Cell] = [(name,) for name in names]
-    for column in columns[1:]:
-        inner, names = _coded(column)
-        pairs, codes = np.unique(codes.astype(np.int64) * len(names) + inner, return_inverse=True)
-        cells = [(*cells[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
-    return codes, cells
-
-
-def margin_of(totals: Totals, columns: Sequence[Column], unit: float, *, complete: bool) -> Margin:
-    """Unless the totals are known to be `complete`, a category that they leave out is an error, not a 0."""
-    codes, present = crossed(columns)
-    unlisted = [cell for cell in present if cell not in totals.cells]
-    if unlisted and not complete:
-        raise ValueError(
-            f"The totals for {totals.name} leave out {listed(map(', '.join, unlisted))}, which the "
-            f"sample has. They list {listed(map(', '.join, totals.cells))}. "
-            "To give a category no weight, list it with 0."
+    def cell_of(self, values: Sequence[object]) -> Categories:
+        """Categories from elsewhere, as this table spells them."""
+        return tuple(
+            level_of(levels.matched(value)) for levels, value in zip(self._levels, values, strict=True)
         )
-    places = {cell: place for place, cell in enumerate([*totals.cells, *unlisted])}
-    shares = np.array([totals.cells.get(cell, 0.0) for cell in places]) / totals.total
-    codes = np.array([places[cell] for cell in present])[codes]
-    return Margin(totals.name, codes, [cell_name(totals.columns, cell) for cell in places], shares, unit)
+
+    def margin(self, totals: Totals, unit: float, *, complete: bool) -> Margin:
+        """Unless the totals are `complete`, a category that they leave out is an error, not a 0."""
+        unlisted = sorted(cell for cell in self.cells if cell not in totals.cells)
+        if unlisted and not complete:
+            raise ValueError(
+                f"The totals for {totals.name} leave out {listed(map(', '.join, unlisted))}, which the "
+                f"sample has. They list {listed(map(', '.join, totals.cells))}. "
+                "To give a category no weight, list it with 0."
+            )
+        places = {cell: place for place, cell in enumerate([*totals.cells, *unlisted])}
+        shares = np.array([totals.cells.get(cell, 0.0) for cell in places]) / totals.total
+        codes = np.array([places[cell] for cell in self.cells])[self.codes]
+        return Margin(totals.name, codes, [cell_name(totals.columns, cell) for cell in places], shares, unit)
 
 
 def check_agreement(margins: Sequence[Totals]) -> None:

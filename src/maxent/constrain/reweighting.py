@@ -1,20 +1,22 @@
 """Entropy balancing and raking: the row weights nearest to a base that meet a population's targets."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from maxent.arrays import Array, Floats
-from maxent.constrain.margins import Cell, Totals, category, check_agreement, crossed, margin_of
+from maxent.arrays import Floats
+from maxent.batch import IN_MEMORY, Origin
+from maxent.constrain.margins import Categories, Crossing, Totals, check_agreement
 from maxent.constrain.projection import project
 from maxent.constrain.report import ConstraintReport
 from maxent.constrain.system import Margin, Mean, System, checked_base, checked_target
-from maxent.errors import RowError
-from maxent.features.columns import Column, NumberColumn, columns_of, find_column
-from maxent.features.forms import count_rows, is_table
-from maxent.features.roles import role_in
+from maxent.data.frames import as_table, from_records, is_table
+from maxent.data.table import Table
+from maxent.features.forms import are_dicts
+from maxent.features.roles import MAGNITUDES, roles_in
 from maxent.settings import Settings
 from maxent.wording import text_table
 
@@ -67,57 +69,6 @@ class Reweighting:
         return str(self.report)
 
 
-class Sample:
-    """A table's columns by name, each read once."""
-
-    def __init__(self, table: Any) -> None:
-        if isinstance(table, np.ndarray) and table.ndim == 2:
-            table = dict(enumerate(table.T))
-        if not is_table(table):
-            raise ValueError(
-                f"Expected a data frame, a dict of columns or a 2D array, not {type(table).__name__}."
-            )
-        self._readers, self._read = columns_of(table), dict[str, Column]()
-        self.n_rows = count_rows(table)
-        if not self.n_rows:
-            raise ValueError("The table has no rows.")
-
-    def __getitem__(self, key: object) -> Column:
-        name = str(key) if str(key) in self._readers else find_column(str(key), self._readers)
-        if name not in self._read:
-            self._read[name] = column = self._readers[name]()
-            if (
-                length := len(column.values if isinstance(column, NumberColumn) else column.cells())
-            ) != self.n_rows:
-                raise ValueError(f'Column "{name}" has {length:,} values, but the first has {self.n_rows:,}.')
-        return self._read[name]
-
-    def crossing(self, key: object) -> list[Column]:
-        return [self[name] for name in (key if isinstance(key, tuple | list) else [key])]
-
-    def numbers(self, key: object) -> Array:
-        column = self[key]
-        return column.values if isinstance(column, NumberColumn) else column.complete_numbers()
-
-    def weights(self, given: Any, what: str) -> Floats:
-        return checked_base(self.numbers(given) if isinstance(given, str) else given, self.n_rows, what)
-
-    def holds_numbers(self, key: object) -> bool:
-        if isinstance(key, tuple | list):
-            return False
-        column = self[key]
-        if isinstance(column, NumberColumn):
-            return True
-        return role_in(column, alone=True) == "number"
-
-
-class OtherTableError(RowError):
-    """Bad input in a row of `like`."""
-
-    def __str__(self) -> str:
-        return f"Row {self.row} of like: {self.problem}"
-
-
 def reweight(
     sample: Any,
     *,
@@ -136,7 +87,7 @@ def reweight(
 
     Parameters
     ----------
-    sample : a pandas or Polars frame, a dict of columns, or a 2D array, whose columns are 0, 1, ...
+    sample : a pandas or Polars frame, a dict of columns, records, or a 2D array, whose columns are 0, 1, ...
     means : `{column: mean}`.
     totals : `{column: {category: total}}`, or `{(column, column): {(category, category): total}}` to cross
         them. Shares are totals that sum to 1. Beside a margin, `{column: total}` is a numeric column's total.
@@ -152,18 +103,18 @@ def reweight(
     settings = Settings(solver=solver, tol=tol, max_iter=max_iter, n_jobs=n_jobs)
     if (like is None) != (on is None) or (like is None and like_weights is not None):
         raise ValueError("like, the table to match, and on, the columns to match in, must be given together.")
-    rows = Sample(sample)
+    rows = _table(sample)
     wanted = [_mean(rows, key, target) for key, target in _pairs(means, "means")]
     margins, sums, total = _from_totals(rows, totals)
     if like is not None:
-        matched = _from_table(
-            rows, Sample(like), [on] if isinstance(on, str) else on or (), like_weights, total
-        )
+        keys = [on] if isinstance(on, str) else on or ()
+        matched = _from_table(rows, _table(like, Origin("like")), keys, like_weights, total)
         wanted, margins = wanted + matched[0], margins + matched[1]
     if not (wanted or margins):
         raise ValueError("There is nothing to match. Give means, totals, or like with on.")
-    system = System(wanted + sums, margins, rows.weights(base, "base weight"), "No weighting of the sample")
-    p, _, report = project(system, settings)
+    system = System(wanted + sums, margins, _weights(rows, base, "base weight"), "No weighting of the sample")
+    with rows.origin.naming_rows():
+        p, _, report = project(system, settings)
     effective_size, weights = 1 / float(np.square(p).sum()), p * total
     extremes = {"smallest": _foremost(weights, weights), "largest": _foremost(-weights, weights)}
     facts = {"n_rows": len(p), "effective_size": effective_size, "mean_weight": total / len(p), **extremes}
@@ -181,18 +132,43 @@ def _pairs(given: Any, what: str) -> list[tuple[Any, Any]]:
     return [] if given is None else list(given.items())
 
 
-def _mean(rows: Sample, key: object, target: object, total: float | None = None) -> Mean:
-    name = f"{'mean' if total is None else 'total'} {rows[key].name}"
-    return Mean(name, rows.numbers(key), checked_target(name, target) / (total or 1.0), total or 1.0)
+def _table(rows: Any, origin: Origin = IN_MEMORY) -> Table:
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        rows = dict(enumerate(rows.T))
+    if not (is_table(rows) or are_dicts(rows)):
+        raise ValueError(
+            f"Expected a data frame, a dict of columns, records or a 2D array, not {type(rows).__name__}."
+        )
+    if not (table := as_table(rows, origin) if is_table(rows) else from_records(rows, origin)):
+        raise ValueError("The table has no rows.")
+    return table
 
 
-def _stated(columns: Sequence[Column], cells: Any) -> Totals:
-    totals = Totals(tuple(column.name for column in columns), found := dict[Cell, float]())
+def _weights(table: Table, given: Any, what: str) -> Floats:
+    with table.origin.naming_rows():
+        weights = table.complete_numbers(table.require(given)) if isinstance(given, str) else given
+        return checked_base(weights, len(table), what)
+
+
+def _mean(rows: Table, key: object, target: object, total: float | None = None) -> Mean:
+    """NumPy's own numbers are handed on unread: the fit's first pass checks them."""
+    values = rows.columns[column := rows.require(key)].array
+    values = (
+        values if isinstance(values, np.ndarray) and values.dtype != object else rows.complete_numbers(column)
+    )
+    name = f"{'mean' if total is None else 'total'} {column}"
+    return Mean(name, values, checked_target(name, target) / (total or 1.0), total or 1.0)
+
+
+def _stated(crossing: Crossing, cells: Any) -> Totals:
+    totals = Totals(crossing.columns, found := dict[Categories, float]())
     for key, value in _pairs(cells, f"The totals for {totals.name}"):
-        cell = tuple(map(category, key if isinstance(key, tuple) else [key]))
-        if len(cell) != len(columns) or cell in found:
-            problem = "is listed twice" if cell in found else "must have one category for each column"
-            raise ValueError(f"In the totals for {totals.name}, {key!r} {problem}.")
+        if len(values := key if isinstance(key, tuple) else [key]) != len(totals.columns):
+            raise ValueError(
+                f"In the totals for {totals.name}, {key!r} must have one category for each column."
+            )
+        if (cell := crossing.cell_of(values)) in found:
+            raise ValueError(f"In the totals for {totals.name}, {key!r} is listed twice.")
         found[cell] = checked_target(f"{totals.name} {key!r}", value)
         if found[cell] < 0:
             raise ValueError(f"In the totals for {totals.name}, {key!r} is {value}, which is negative.")
@@ -201,42 +177,44 @@ def _stated(columns: Sequence[Column], cells: Any) -> Totals:
     return totals
 
 
-def _from_totals(rows: Sample, totals: Any) -> tuple[list[Margin], list[Mean], float]:
+def _from_totals(rows: Table, totals: Any) -> tuple[list[Margin], list[Mean], float]:
     """The margins, the totals of numeric columns, and what the weights are to sum to."""
     pairs = _pairs(totals, "totals")
     sums = [(key, value) for key, value in pairs if np.isscalar(value)]
-    stated = [_stated(rows.crossing(key), value) for key, value in pairs if not np.isscalar(value)]
-    if sums and not stated:
+    crossed = [(Crossing(rows, key), value) for key, value in pairs if not np.isscalar(value)]
+    if sums and not crossed:
         raise ValueError(
             f"A total for {sums[0][0]} does not say how large the population is. "
             "Give the totals of some categories too, or give its mean."
         )
-    check_agreement(stated)
+    check_agreement(stated := [_stated(*each) for each in crossed])
     total = stated[0].total if stated else 1.0
-    margins = [margin_of(each, rows.crossing(each.columns), total, complete=False) for each in stated]
+    margins = [
+        own.margin(each, total, complete=False) for (own, _), each in zip(crossed, stated, strict=True)
+    ]
     return margins, [_mean(rows, key, value, total) for key, value in sums], total
 
 
+def _holds_numbers(rows: Table, key: object) -> bool:
+    if isinstance(key, tuple | list):
+        return False
+    ((role, _),) = roles_in(rows.matched([rows.require(key)]), {}).values()
+    return role in MAGNITUDES
+
+
 def _from_table(
-    rows: Sample, other: Sample, on: Iterable[Any], like_weights: Any, total: float
+    rows: Table, other: Table, on: Iterable[Any], like_weights: Any, total: float
 ) -> tuple[list[Mean], list[Margin]]:
-    numeric = [(key, rows.holds_numbers(key)) for key in on]
-    means, stated = [], []
-    try:
-        weights = other.weights(like_weights, "weight")
-        for key, holds_numbers in numeric:
-            if holds_numbers:
-                values = other.numbers(key).astype(np.float64, copy=False)
-                for row in np.flatnonzero(~np.isfinite(values))[:1]:
-                    raise RowError(int(row), f'column "{key}" is {values[row]}. Fill it in, or drop the row.')
-                means.append((key, values[0] + np.average(values - values[0], weights=weights)))
-            else:
-                codes, cells = crossed(other.crossing(key))
-                names = tuple(column.name for column in rows.crossing(key))
-                stated.append(
-                    Totals(names, dict(sorted(zip(cells, np.bincount(codes, weights), strict=True))))
-                )
-    except RowError as error:
-        raise OtherTableError(error.row, error.problem) from None
-    margins = [margin_of(each, rows.crossing(each.columns), total, complete=True) for each in stated]
-    return [_mean(rows, key, target) for key, target in means], margins
+    means, margins, weights = [], [], _weights(other, like_weights, "weight")
+    for key in on:
+        if _holds_numbers(rows, key):
+            values = other.complete_numbers(other.require(key))
+            means.append(_mean(rows, key, values[0] + np.average(values - values[0], weights=weights)))
+            continue
+        own, theirs, cells = Crossing(rows, key), Crossing(other, key), defaultdict[Categories, float](float)
+        for cell, weight in sorted(
+            zip(theirs.cells, np.bincount(theirs.codes, weights).tolist(), strict=True)
+        ):
+            cells[own.cell_of(cell)] += weight
+        margins.append(own.margin(Totals(own.columns, cells), total, complete=True))
+    return means, margins

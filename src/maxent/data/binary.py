@@ -2,13 +2,18 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from maxent.data.cells import cell_text
-from maxent.data.header import NumberedRow, find_heading, grid_tables, row_naming
-from maxent.data.options import ReadOptions
-from maxent.data.rows import Origin, Table
+import pyarrow as pa
+
+from maxent.batch import Origin
+from maxent.data.frames import as_table
+from maxent.data.grid import NumberedRow, find_heading, grid_tables, is_blank, row_naming
+from maxent.data.levels import text_of
 from maxent.data.source import Source
+from maxent.data.spelling import Spelling
+from maxent.data.table import Table
 from maxent.errors import FileError, warn
 from maxent.runtime.extras import require
 from maxent.wording import listed, quoted
@@ -24,57 +29,73 @@ def _refusing_damage(source: Source, kind: str) -> Iterator[None]:
     source.path.stat()
     try:
         yield
-    except (FileError, KeyboardInterrupt, GeneratorExit):
+    except (FileError, KeyboardInterrupt, GeneratorExit, MemoryError, PermissionError):
         raise
     except BaseException as error:  # Calamine reports some damage as a Rust panic, which is no Exception
         raise FileError(source.name, f"this is not {kind}, or it is damaged ({error}).") from None
 
 
-def _arrow_cells(arrow: Any, column: Any) -> list[str]:
-    if arrow.types.is_float32(column.type):  # the shortest text that gives the same float32: 0.1
-        return ["" if text in (None, "nan") else text for text in column.cast(arrow.string()).to_pylist()]
-    return list(map(cell_text, column.to_pylist()))
+def _arrow_tables(source: Source) -> Iterator[pa.Table]:
+    """A folder is one data set, whose `name=value` sub-folders are columns."""
+    if source.path.is_dir():
+        from pyarrow import dataset
+
+        whole = dataset.dataset(source.path, format="parquet", partitioning="hive")
+        read, batches = whole.to_table, whole.to_batches
+    else:
+        from pyarrow import parquet
+
+        file = parquet.ParquetFile(source.path)
+        read, batches = file.read, file.iter_batches
+    if source.batch_size:
+        yield from (pa.Table.from_batches([batch]) for batch in batches(batch_size=_BATCH_ROWS))
+    else:
+        yield read()
 
 
-def read_parquet(source: Source) -> Iterator[Table]:
-    arrow = require("pyarrow", "tables", "Reading Parquet")
-    parquet = require("pyarrow.parquet", "tables", "Reading Parquet")
-    with _refusing_damage(source, "a Parquet file"), parquet.ParquetFile(source.path) as file:
+def read_parquet(source: Source, spelling: Spelling) -> Iterator[Table]:
+    with _refusing_damage(source, "a Parquet file"):
         done = 0
-        batches = (arrow.Table.from_batches([batch]) for batch in file.iter_batches(_BATCH_ROWS))
-        for table in batches if source.batch_size else [file.read()]:
-            while any(arrow.types.is_struct(field.type) for field in table.schema):
-                table = table.flatten()
-            table.validate(full=True)
-            names = [name.strip() for name in table.column_names]
-            if len(set(names)) < len(names):
-                raise FileError(source.name, f"some columns have the same name: {listed(names)}.")
-            columns = {
-                name: _arrow_cells(arrow, column)
-                for name, column in zip(names, table.columns, strict=True)
-                if not name.startswith("__index_level_")  # the row numbers that pandas adds
-            }
-            yield Table(columns, Origin(source.name, range(done + 1, done + len(table) + 1), "row"))
-            done += len(table)
+        for arrow in _arrow_tables(source):
+            arrow.validate(full=True)
+            row_numbers = [
+                name for name in arrow.column_names if name.startswith(("__index_level_", "__null_dask_"))
+            ]
+            origin = Origin(source.name, range(done + 1, done + len(arrow) + 1))
+            yield replace(as_table(arrow.drop_columns(row_numbers), origin), spelling=spelling)
+            done += len(arrow)
 
 
-def _sheet_rows(workbook: Any, name: str, skip: int) -> list[NumberedRow]:
-    values = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-    rows = ((number, list(map(cell_text, row))) for number, row in enumerate(values, 1) if number > skip)
-    return [(number, row) for number, row in rows if "".join(row).strip()]
+def _sheet_rows(calamine: Any, workbook: Any, name: str, skip: int) -> list[NumberedRow]:
+    sheet = workbook.get_sheet_by_name(name)
+    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[cell.value if isinstance(cell, calamine.CellError) else cell for cell in row] for row in grid]
+    filled = [number for number, row in enumerate(rows, 1) if number > skip and not is_blank(row)]
+    try:
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        merged = []
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return [(number, rows[number - 1]) for number in filled]
 
 
-def read_worksheet(source: Source, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
-    calamine = require("python_calamine", "tables", "Reading a workbook")
+def _as_text(rows: list[NumberedRow]) -> list[NumberedRow]:
+    return [(number, list(map(text_of, row))) for number, row in rows[:_SAMPLE_ROWS]]
+
+
+def read_worksheet(source: Source, names: Collection[str], spelling: Spelling) -> Iterator[Table]:
+    calamine, options = require("python_calamine", "tables", "Reading a workbook"), source.options
     with _refusing_damage(source, "a workbook"), source.path.open("rb") as file:
         workbook = calamine.CalamineWorkbook.from_filelike(file)
         if options.sheet is not None and options.sheet not in workbook.sheet_names:
             problem = f"no sheet is named {quoted(options.sheet)}. It has {listed(workbook.sheet_names)}."
             raise FileError(source.name, problem)
         wanted = workbook.sheet_names if options.sheet is None else [options.sheet]
-        sheets = {name: rows for name in wanted if (rows := _sheet_rows(workbook, name, options.skip or 0))}
+        sheets = {n: rows for n in wanted if (rows := _sheet_rows(calamine, workbook, n, options.skip or 0))}
     if len(sheets) > 1:
-        likely = [n for n, rows in sheets.items() if row_naming([row for _, row in rows], names) is not None]
+        likely = [n for n in sheets if row_naming([row for _, row in _as_text(sheets[n])], names) is not None]
         if len(likely) != 1:
             raise FileError(
                 source.name, f"the sheets {listed(sheets)} all hold data. Choose one with --sheet."
@@ -82,7 +103,8 @@ def read_worksheet(source: Source, options: ReadOptions, names: Collection[str])
         warn(source.name, f"read the sheet {quoted(likely[0])}. To read another, pass --sheet.")
         sheets = {likely[0]: sheets[likely[0]]}
     rows = next(iter(sheets.values()), [])
-    sample = rows[:_SAMPLE_ROWS]
-    heading = find_heading(source.name, sample, options, names)
-    origin = Origin(source.name, (), "row")
-    yield from grid_tables(origin, sample, iter(rows), heading, lambda _: "Name each column in the header.")
+    heading = find_heading(source.name, sample := _as_text(rows), options, names)
+    advice = "Name each column in the header."
+    yield from grid_tables(
+        Origin(source.name), sample, iter(rows), heading, lambda _: spelling, lambda _: advice
+    )

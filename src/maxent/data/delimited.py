@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from maxent.data.header import NumberedRow, Row, find_heading, grid_tables, row_naming, usual_width
-from maxent.data.options import ReadOptions
-from maxent.data.rows import Origin, Table
+from maxent.batch import Origin
+from maxent.data.grid import NumberedRow, Row, find_heading, grid_tables, row_naming, usual_width
 from maxent.data.source import MAX_LINE, Source
+from maxent.data.spelling import Spelling
+from maxent.data.table import Table
 from maxent.errors import FileError
 
 _SEPARATORS = "\t;,|"
@@ -78,16 +79,17 @@ class Dialect:
         return f"A cell that holds a {name} must {how}. For another separator, pass --separator."
 
 
-def find_dialect(source: Source, options: ReadOptions, names: Collection[str]) -> tuple[Dialect, float]:
+def find_dialect(source: Source, names: Collection[str]) -> tuple[Dialect, float]:
     """The dialect that suits the first lines best, and the share of them that it cuts into equal rows."""
-    skip, separators = options.skip or 0, _SEPARATORS
+    options, habits = source.options, source.habits
+    skip, separators = options.skip or 0, "".join(dict.fromkeys(_SEPARATORS + (habits.separator or "")))
     if hint := _EXCEL_HINT.fullmatch(source.head[0] if source.head else ""):
         skip, separators = max(skip, 1), hint[1].replace('"', ",")
     usual = "\t" if options.format == "tsv" else ","
 
-    def trial(separator: str) -> tuple[tuple[bool, float, bool], Dialect]:
-        quotes = separator != "\t" if options.quotes is None else options.quotes
-        dialect = Dialect(separator, quotes, skip, unwrap=options.quotes is None)
+    def trial(separator: str) -> tuple[tuple[int, float, bool], Dialect]:
+        quotes = habits.quotes if options.quotes is None and separator == habits.separator else options.quotes
+        dialect = Dialect(separator, separator != "\t" if quotes is None else quotes, skip, quotes is None)
         rows = [row for _, row in dialect.sample(source)]
         if rows and len(rows[0]) > 1 and all(cell[:1] == " " for cell in rows[0][1:] if cell):
             padded = replace(dialect, padded=separator != " " and any(rows[0][1:]))
@@ -95,7 +97,8 @@ def find_dialect(source: Source, options: ReadOptions, names: Collection[str]) -
         width, count = usual_width(rows)
         top = row_naming(rows, names)
         # A line that is just a known name is the header of one column, whatever the rows below it hold.
-        named = top is not None and (len(rows[top]) > 1 or (top == 0 and separator == usual))
+        lone = top == 0 and (separator == usual or (separator == habits.separator and width == 1))
+        named = 0 if top is None else 3 if len(rows[top]) > 1 else lone * (1 + (count == len(rows)))
         share = count / len(rows) if width > 1 else 0.0
         return (named, share, separator == usual and not share), dialect
 
@@ -106,8 +109,8 @@ def find_dialect(source: Source, options: ReadOptions, names: Collection[str]) -
     return dialect, share
 
 
-def read_delimited(source: Source, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
-    dialect, _ = find_dialect(source, options, names)
+def read_delimited(source: Source, names: Collection[str]) -> Iterator[Table]:
+    dialect, _ = find_dialect(source, names)
     sample = dialect.sample(source)
 
     def rows() -> Iterator[NumberedRow | None]:
@@ -121,6 +124,11 @@ def read_delimited(source: Source, options: ReadOptions, names: Collection[str])
     if not sample:  # the first row is broken, or lies past the first lines
         sample = list(islice(filter(None, every_row), 100))
         every_row = (item for part in (sample, every_row) for item in part)
-    heading = find_heading(source.name, sample, options, names)
-    for table in grid_tables(Origin(source.name, ()), sample, every_row, heading, dialect.remedy):
+    heading = find_heading(source.name, sample, source.options, names)
+
+    def spell(width: int) -> Spelling:
+        return Spelling.of(source.options, source.habits, dialect.separator if width > 1 else None)
+
+    origin = Origin(source.name, unit="line")
+    for table in grid_tables(origin, sample, every_row, heading, spell, dialect.remedy):
         yield replace(table, separator=dialect.separator)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from maxent.data.cells import ListCell
-from maxent.data.rows import Origin, Table
+from maxent.batch import Origin
+from maxent.data.column import Column
 from maxent.data.source import MAX_LINE, Source, split_lines
+from maxent.data.table import Table
 from maxent.errors import FileError
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
@@ -25,38 +27,48 @@ def _batches(source: Source) -> Iterator[tuple[int, list[str]]]:
         yield start, lines
 
 
+def _table(columns: dict[str, list[Any]], origin: Origin) -> Table:
+    return Table({name: Column(cells) for name, cells in columns.items()}, len(origin.lines), origin)
+
+
 def read_lines(source: Source) -> Iterator[Table]:
     """Each line is a row, even a blank one."""
     for start, lines in _batches(source):
-        yield Table({TEXT: lines}, Origin(source.name, range(start, start + len(lines))))
+        yield _table({TEXT: lines}, Origin(source.name, range(start, start + len(lines)), "line"))
 
 
 def read_fasttext(source: Source, keep_blank: bool) -> Iterator[Table]:
     for start, lines in _batches(source):
-        texts, labels, numbers = [], list[str](), []
+        texts, labels, numbers = [], list[Any](), []
+        joined: list[int] = []
         for number, line in enumerate(lines, start):
             if keep_blank or line.strip():
                 parts = FASTTEXT_LABEL.split(line) if "__label__" in line else [line]
                 found = [label for label in dict.fromkeys(parts[1::2]) if label]
-                labels.append(ListCell(found) if len(found) > 1 else "".join(found))
+                if "," in parts[min(1, len(parts) - 1)] and line.startswith("__label__"):
+                    joined.append(number)
+                labels.append(found if len(found) > 1 else "".join(found))
                 texts.append("".join(parts[::2]).strip())
                 numbers.append(number)
-        yield Table({LABEL: labels, TEXT: texts}, Origin(source.name, numbers))
+        if 2 * len(joined) > len(numbers):
+            problem = "a comma joins the label to its text, where fastText has a space. Pass --format csv."
+            raise FileError(source.name, problem, joined[0])
+        yield _table({LABEL: labels, TEXT: texts}, Origin(source.name, numbers, "line"))
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
+def visible_files(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.name in ("Thumbs.db", "desktop.ini", "__MACOSX"):
             continue
         if entry.is_dir():
-            yield from _visible_files(entry)
+            yield from visible_files(entry)
         elif entry.is_file():
             yield entry
 
 
-def _document(path: Path, encoding: str) -> str:
+def _document(path: Path, folder: Source) -> str:
     text = ""
-    with Source(path, encoding) as source:
+    with Source(path, folder.options, habits=folder.habits) as source:
         for _, block in source.blocks():
             text += block
             if len(text) > MAX_LINE:
@@ -68,14 +80,14 @@ def read_folder(source: Source) -> Iterator[Table]:
     """A file is a row, and its label is the sub-folder that holds it. A file at the top has no label."""
     columns: dict[str, list[str]] = {FILE: [], LABEL: [], TEXT: []}
     size = 0
-    for path in _visible_files(source.path):
+    for path in visible_files(source.path):
         name = path.relative_to(source.path)
         columns[FILE].append(name.as_posix())
         columns[LABEL].append(name.parts[0] if len(name.parts) > 1 else "")
-        columns[TEXT].append(_document(path, source.encoding))
+        columns[TEXT].append(_document(path, source))
         size += len(columns[TEXT][-1])
         if source.batch_size and size >= source.batch_size:
-            yield Table(columns, Origin(source.name, columns[FILE], FILE))
+            yield _table(columns, Origin(source.name, columns[FILE], FILE))
             columns, size = {FILE: [], LABEL: [], TEXT: []}, 0
     if columns[FILE]:
-        yield Table(columns, Origin(source.name, columns[FILE], FILE))
+        yield _table(columns, Origin(source.name, columns[FILE], FILE))

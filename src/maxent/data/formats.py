@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 
 from maxent.data.delimited import find_dialect
-from maxent.data.documents import FASTTEXT_LABEL
-from maxent.data.options import Format, ReadOptions
+from maxent.data.documents import FASTTEXT_LABEL, visible_files
 from maxent.data.source import Source
-from maxent.errors import FileError
+from maxent.errors import FileError, NoRows
+from maxent.options import number_or_word
 
-_SUFFIXES: dict[str, Format] = {
+_SUFFIXES: dict[str, str] = {
     ".csv": "csv",
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
@@ -17,44 +17,62 @@ _SUFFIXES: dict[str, Format] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
     **dict.fromkeys([".libsvm", ".svm", ".svmlight"], "libsvm"),
     ".events": "events",
+    ".arff": "arff",
 }
 _JSON_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _JSON_ARRAY = re.compile(r"\s*\[\s*(\{|\]?\s*$)")
-_PAIR = re.compile(r"\S+:[-+]?\.?\d[-+.\deE]*")
+_WRAPPER = re.compile(r'":\s*\[\s*\{')
+_EVENT = re.compile(r'\s*[^\s,;|"]+ +[^\s=]+=')
+"""A label and then `name=value`, or two of those. The values may hold any separator."""
 
 
-def format_by_name(source: Source) -> Format | None:
+def format_by_name(source: Source) -> str | None:
     if not source.is_stdin and source.path.is_dir():
-        return "folder"
+        first = next((file for file in visible_files(source.path) if file.name[0] != "_"), source.path)
+        return "parquet" if _SUFFIXES.get(first.suffix.lower()) == "parquet" else "folder"
     suffix = "." + source.path.name.lower().removesuffix(".gz").rpartition(".")[2]
     if suffix == ".json":
         return json_format(source) or "json"
     return _SUFFIXES.get(suffix) if "." in source.path.name else None
 
 
-def json_format(source: Source) -> Format | None:
+def json_format(source: Source) -> str | None:
     """The kind of JSON that the first line opens, if any."""
     first = next((line for line in source.head if line.strip()), "")
-    return "jsonl" if _JSON_OBJECT.match(first) else "json" if _JSON_ARRAY.match(first) else None
+    if _JSON_OBJECT.match(first):
+        wraps = _WRAPPER.search(first) and sum(not line.isspace() for line in source.head) == 1
+        return "jsonl" if first.rstrip().endswith("}") and not wraps else "json"
+    return "json" if _JSON_ARRAY.match(first) else None
 
 
-def format_by_content(source: Source, options: ReadOptions, names: Collection[str]) -> Format:
+def _is_pair(token: str) -> bool:
+    name, _, value = token.rpartition(":")
+    return bool(name) and not isinstance(number_or_word(value), str)
+
+
+def format_by_content(source: Source, names: Collection[str]) -> str:
+    options = source.options
     lines = [line for line in source.head if line.strip()]
     if not lines:
-        raise FileError(source.name, "there are no rows.")
+        raise NoRows(source.name)
     if format := json_format(source):
         return format
+    if next((line for line in lines if line[0] != "%"), "").lower().startswith("@relation"):
+        return "arff"
     if options.separator:
         return "csv"
     if 2 * sum(bool(FASTTEXT_LABEL.search(line)) for line in lines[:100]) > len(lines[:100]):
         return "fasttext"
     if options.label_position or options.real_values is not None:
         return "events"
-    features = [line.split(" #")[0].split()[1:] for line in lines[:100] if not line.startswith("#")]
-    pairs = [bool(_PAIR.fullmatch(token)) for tokens in features for token in tokens]
+    features = [line.partition("#")[0].split()[1:] for line in lines[:100] if not line.startswith("#")]
+    pairs = [_is_pair(token) for tokens in features for token in tokens]
     if pairs and sum(pairs) >= 0.75 * len(pairs):  # the reader names the line of any token that is not a pair
         return "libsvm"
-    dialect, share = find_dialect(source, options, names)
+    dialect, share = find_dialect(source, names)
+    featured = sum(bool(_EVENT.match(line)) for line in lines) > 0.9 * len(lines)
+    if featured and dialect.separator != "\t" and not dialect.names_a_column(source, names):
+        return "events"
     if share >= 0.75 or (share and dialect.names_a_column(source, names)):
         return "tsv" if dialect.separator == "\t" else "csv"
     if sum(dialect.separator in line for line in lines) > 0.9 * len(lines) and dialect.separator != "\t":

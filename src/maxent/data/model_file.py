@@ -3,36 +3,60 @@
 import io
 import json
 import math
-import os
 import zipfile
-from typing import IO, Any
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.lib import format as npy
 
 from maxent.arrays import Array
+from maxent.data.atomic import replacing
+from maxent.data.migrations import upgraded
+from maxent.data.source import FileName
 
-VERSION = 1
+VERSION = 2
 LARGEST_UNPACKED = 32 * 2**30
 _DOCUMENT = "model.json"
 
 
-def write_model(file: IO[bytes], kind: str, state: dict[str, Any]) -> None:
+class Savable(Protocol):
+    kind: ClassVar[str]
+
+    def state(self) -> dict[str, Any]: ...
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self: ...
+
+
+def save(model: Savable, path: FileName) -> None:
+    """A failed or interrupted save leaves any old file as it was."""
+    kind, state = model.kind, model.state()
     arrays: list[Array] = []
     document = {"format": "maxent", "version": VERSION, "kind": kind, "state": _encode(state, arrays)}
     if (size := sum(array.nbytes for array in arrays)) > LARGEST_UNPACKED:
         raise ValueError(
             f"The model takes {size / 2**30:.0f} GiB, and a model file holds {LARGEST_UNPACKED >> 30} GiB."
         )
-    with zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
         for number, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False)
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
-    """The kind of model, and its state."""
+def load(path: FileName, *classes: type[Savable]) -> Any:
+    """The model in a file, which must be of one of these classes."""
+    version, kind, state = _read(path)
+    for model_class in (each for each in classes if each.kind == kind):
+        try:
+            return model_class.restore(upgraded(version, kind, state))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            raise ValueError(f"{path} is damaged: {error}.") from None
+    wanted = " or ".join(each.kind for each in classes)
+    raise ValueError(f"{path} holds a {kind} model, but a {wanted} model is needed here.")
+
+
+def _read(path: FileName) -> tuple[int, str, dict[str, Any]]:
     with open(path, "rb") as file:  # noqa: PTH123
         if file.read(4) != b"PK\x03\x04":
             raise ValueError(f"{path} is not a maxent model file.")
@@ -48,7 +72,7 @@ class _Refused(Exception):
     pass
 
 
-def _read_archive(archive: zipfile.ZipFile) -> tuple[str, dict[str, Any]]:
+def _read_archive(archive: zipfile.ZipFile) -> tuple[int, str, dict[str, Any]]:
     if (size := sum(member.file_size for member in archive.infolist())) > LARGEST_UNPACKED:
         raise _Refused(f"unpacks to {size / 2**30:.0f} GiB, and the limit is {LARGEST_UNPACKED >> 30} GiB.")
     document = json.loads(archive.read(_DOCUMENT)) if _DOCUMENT in archive.namelist() else None
@@ -58,7 +82,7 @@ def _read_archive(archive: zipfile.ZipFile) -> tuple[str, dict[str, Any]]:
         raise _Refused(
             f"has format version {document['version']}, but this maxent reads {VERSION}. Upgrade maxent."
         )
-    return document["kind"], _decode(document["state"], archive)
+    return document["version"], document["kind"], _decode(document["state"], archive)
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:

@@ -1,101 +1,100 @@
-"""The way in: open a file in any format, and get its rows whole or in batches."""
+"""The way in: open a file in any format, and get its tables, whole or in batches."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from maxent.data import binary, documents, records
+from maxent.data.arff import read_arff
+from maxent.data.column import Column
 from maxent.data.delimited import read_delimited
 from maxent.data.formats import format_by_content, format_by_name
-from maxent.data.options import SPARSE, Format, ReadOptions
-from maxent.data.rows import SparseRows, Table
+from maxent.data.grid import refuse_sum_row
+from maxent.data.options import GRIDS, SPARSE, UNSTATED, ReadOptions
 from maxent.data.source import FileName, Source
-from maxent.errors import FileError
+from maxent.data.spelling import Spelling
+from maxent.data.table import Table
+from maxent.errors import FileError, NoRows
 
 BATCH_SIZE = 1 << 21
 """Characters in a batch: enough to keep the threads busy, and little beside the model's own memory."""
 
 
-def with_format(source: Source, options: ReadOptions, format: Format) -> ReadOptions:
-    """`options` for a file whose format is settled. One that has no meaning there is refused."""
-    if misfits := options.misfits(format):
-        flag = "--" + misfits[0].replace("_", "-")
-        raise FileError(source.name, f"{flag} does not apply to {format}. For another format, pass --format.")
-    return replace(options, format=format)
+def settle(source: Source, names: Collection[str], format: str | None = None) -> str:
+    """Give the source the format that the user, its name, the caller or its content gives, in that order.
 
-
-def settle(source: Source, options: ReadOptions, names: Collection[str] = ()) -> ReadOptions:
-    """`options` with the format that the user, the file's name or its content gives."""
-    format = options.format or format_by_name(source) or format_by_content(source, options, names)
-    return with_format(source, options, format)
-
-
-def batches(
-    source: Source,
-    options: ReadOptions,
-    names: Collection[str] = (),
-    *,
-    known_labels: Collection[str] = (),
-    predicting: bool = False,
-) -> Iterator[Table | SparseRows]:
-    """The rows of a source whose format is settled. `names` are those a header is likely to hold.
-
-    When `predicting`, labels are optional, and a blank line typed or piped in is a row.
+    `names` are those that a header is likely to hold. An option that means nothing in the format is refused.
     """
-    keep_blank = predicting and source.is_stdin
-    match options.format:
+    format = source.options.format or format_by_name(source) or format or format_by_content(source, names)
+    for name in source.options.misfits(format):
+        raise FileError(
+            source.name, f"--{name.replace('_', '-')} does not apply to {format}. For another, pass --format."
+        )
+    source.options = replace(source.options, format=format)
+    return format
+
+
+def tables(source: Source, names: Collection[str], keep_blank: bool = False) -> Iterator[Table]:
+    """The rows of a source whose format is settled."""
+    for table in _read(source, names, keep_blank):
+        keys = {
+            name: Column([value] * len(table)) for name, value in source.keys.items() if not table.find(name)
+        }
+        yield replace(table, columns=table.columns | keys) if keys else table
+
+
+def _read(source: Source, names: Collection[str], keep_blank: bool) -> Iterator[Table]:
+    spelling = Spelling.of(source.options, source.habits, None)
+    match source.options.format:
         case "csv" | "tsv":
-            return read_delimited(source, options, names)
+            return read_delimited(source, names)
         case "jsonl":
-            return records.read_json_lines(source)
+            return records.read_json_lines(source, spelling)
         case "json":
-            return records.read_json_array(source)
+            return records.read_json_array(source, spelling)
         case "parquet":
-            return binary.read_parquet(source)
+            return binary.read_parquet(source, spelling)
         case "xlsx":
-            return binary.read_worksheet(source, options, names)
+            return binary.read_worksheet(source, names, spelling)
+        case "arff":
+            return read_arff(source, spelling)
         case "folder":
             return documents.read_folder(source)
         case "fasttext":
             return documents.read_fasttext(source, keep_blank)
-        case "lines":
-            return documents.read_lines(source)
-    from maxent.data.sparse import read_sparse  # tables need no compiled code
-
-    return read_sparse(source, options, known_labels, predicting, keep_blank)
+    return documents.read_lines(source)
 
 
-def read_tables(
+def read_table(
     path: FileName,
-    options: ReadOptions | None = None,
+    options: ReadOptions = UNSTATED,
     names: Collection[str] = (),
-    batch_size: int | None = BATCH_SIZE,
-) -> Iterator[Table]:
-    """A file's rows as tables of about `batch_size` characters each."""
-    options = options or ReadOptions()
-    with Source(path, options.encoding, batch_size) as source:
-        yield from _tables(source, options, names)
+    habits: ReadOptions = UNSTATED,
+) -> Table:
+    """A whole file as one table, which has at least one row, and no blank ones."""
+    with Source(path, options, habits=habits) as source:
+        return whole_table(source, names)
 
 
-def _tables(source: Source, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
-    options = settle(source, options, names)
-    if options.format in SPARSE:
-        problem = f"this looks like {options.format}, not a table. If it is one, pass --format csv."
-        raise FileError(source.name, problem)
-    for table in batches(source, options, names):
-        assert isinstance(table, Table)
-        yield table
-
-
-def read_table(path: FileName, options: ReadOptions | None = None, names: Collection[str] = ()) -> Table:
-    """A whole file as one table, which has at least one row."""
-    options = options or ReadOptions()
-    with Source(path, options.encoding) as source:
-        return whole_table(source, options, names)
-
-
-def whole_table(source: Source, options: ReadOptions, names: Collection[str]) -> Table:
+def whole_table(source: Source, names: Collection[str]) -> Table:
     """As `read_table`, for a source whose start has been looked at."""
-    for table in _tables(source, options, names):
-        if len(table):
-            return table
-    raise FileError(source.name, "there are no rows.")
+    if (format := settle(source, names)) in SPARSE:
+        raise FileError(
+            source.name, f"this looks like {format}, not a table. If it is one, pass --format csv."
+        )
+    table = next(tables(source, names), None)
+    if table and format in GRIDS:
+        table = without_blank_rows(table)
+        refuse_sum_row(table)
+    if not table:
+        raise NoRows(source.name)
+    return table
+
+
+def without_blank_rows(table: Table) -> Table:
+    """A line of nothing but separators is how a spreadsheet saves a blank row."""
+    blank = np.arange(len(table))
+    for column in table.columns.values():
+        blank = blank[column.take(blank).is_blank()] if len(blank) else blank
+    return table.take(np.setdiff1d(np.arange(len(table)), blank)) if len(blank) else table

@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from maxent.data.cells import Number, flattened
-from maxent.data.rows import Origin, Table
+from maxent.batch import Origin
+from maxent.data.frames import from_records
 from maxent.data.source import Source
+from maxent.data.spelling import Spelling
+from maxent.data.table import Table
 from maxent.errors import FileError
-from maxent.wording import quoted
+from maxent.wording import listed, quoted
 
 
 def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -17,12 +21,10 @@ def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return record
 
 
-_decode = json.JSONDecoder(
-    parse_float=Number, parse_int=Number, parse_constant=Number, object_pairs_hook=_unique
-).decode
+_decode = json.JSONDecoder(object_pairs_hook=_unique).decode
 
 
-def _parse(file: str, text: str, line: int, advice: str = "") -> object:
+def _parse(file: str, text: str, line: int, advice: str = "") -> Any:
     try:
         value = _decode(text)
         if "\\ud" in text or "\\uD" in text:
@@ -37,56 +39,36 @@ def _parse(file: str, text: str, line: int, advice: str = "") -> object:
     return value
 
 
-class _Columns:
-    """Gathers records into columns. A key that a record lacks is an empty cell."""
-
-    def __init__(self, file: str, unit: str) -> None:
-        self.file, self.unit = file, unit
-        self.columns: dict[str, list[str]] = {}
-        self.lines: list[int] = []
-
-    def add(self, line: int, record: object) -> None:
-        place = f"{self.file}, {self.unit} {line}"
+def _table(records: list[Any], origin: Origin, spelling: Spelling) -> Table:
+    for row, record in enumerate(records):
         if not isinstance(record, dict):
-            raise FileError(place, 'expected an object, such as {"text": "...", "label": "..."}.')
-        row = len(self.lines)
-        for name, cell in flattened(record):
-            column = self.columns.setdefault(name, [])
-            if len(column) > row:
-                raise FileError(place, f"two keys are both named {quoted(name)}.")
-            column += [""] * (row - len(column))
-            column.append(cell)
-        self.lines.append(line)
-
-    def drain(self) -> Table:
-        columns = {
-            name: cells + [""] * (len(self.lines) - len(cells)) for name, cells in self.columns.items()
-        }
-        table = Table(columns, Origin(self.file, self.lines, self.unit))
-        self.columns, self.lines = {name: [] for name in columns}, []
-        return table
+            raise origin.error(row, 'expected an object, such as {"text": "...", "label": "..."}.')
+    return replace(from_records(records, origin), spelling=spelling)
 
 
-def read_json_lines(source: Source) -> Iterator[Table]:
-    columns = _Columns(source.name, "line")
+def read_json_lines(source: Source, spelling: Spelling) -> Iterator[Table]:
+    records, lines, advice = [], [], " For one JSON array of objects, pass --format json."
     for number, line in enumerate(source.lines(), 1):
         if not line.isspace():
-            advice = "" if columns.columns else " For one JSON array of objects, pass --format json."
-            columns.add(number, _parse(source.name, line.rstrip(), number, advice))
-        if source.spent and columns.lines:
-            yield columns.drain()
-    if columns.lines:
-        yield columns.drain()
+            records.append(_parse(source.name, line.rstrip(), number, advice))
+            lines.append(number)
+            advice = ""
+        if source.spent and records:
+            yield _table(records, Origin(source.name, lines, "line"), spelling)
+            records, lines = [], []
+    if records:
+        yield _table(records, Origin(source.name, lines, "line"), spelling)
 
 
-def read_json_array(source: Source) -> Iterator[Table]:
+def read_json_array(source: Source, spelling: Spelling) -> Iterator[Table]:
+    """The array may be the only one in an object. An object with none is one row."""
     text = "".join(block for _, block in source.blocks())
     records = _parse(source.name, text, 1, " For an object on each line, pass --format jsonl.")
+    if isinstance(records, dict):
+        keys = [key for key, items in records.items() if isinstance(items, list) and dict in map(type, items)]
+        if len(keys) > 1:
+            raise FileError(source.name, f"the arrays {listed(keys)} all hold objects. Save one on its own.")
+        records = records[keys[0]] if keys else [records]
     if not isinstance(records, list):
-        raise FileError(
-            source.name, "expected an array of objects, or one object a line with --format jsonl."
-        )
-    columns = _Columns(source.name, "record")
-    for number, record in enumerate(records, 1):
-        columns.add(number, record)
-    yield columns.drain()
+        raise FileError(source.name, "expected an array of objects, or one object a line.")
+    yield _table(records, Origin(source.name, range(1, len(records) + 1), "record"), spelling)

@@ -80,16 +80,20 @@ def _scan(
             if text[position] == _LF:
                 break
             start, split = position, -1
+            status, value = _NOT_A_NUMBER, 1.0
             while not _is_space(text[position]):
+                glued = libsvm and text[position] == _HASH and split > start and not comment  # as in 2:1#note
+                if glued and _parse_number(text, split + 1, position, powers)[0] != _NOT_A_NUMBER:
+                    break
                 split = position if text[position] == mark else split
                 position += 1
             if comment:
                 continue
-            status, value = _NOT_A_NUMBER, 1.0
             if split > start:
                 status, value = _parse_number(text, split + 1, position, powers)
-            if libsvm and text[start] == _HASH and (status == _NOT_A_NUMBER or n_tokens == 0):
-                comment = True
+            after_name = count > first and not _ZERO <= text[starts[count - 1]] <= _ZERO + 9
+            if libsvm and text[start] == _HASH and (status == _NOT_A_NUMBER or not after_name):
+                comment = True  # but among named features, #tag:1 is one
                 continue
             n_tokens += 1
             is_label = label_at == LABEL_FIRST and n_tokens == 1 and not (libsvm and status != _NOT_A_NUMBER)
@@ -108,7 +112,7 @@ def _scan(
                 count += 1
                 if status == _NEEDS_ROUNDING:
                     for index in range(split + 1, position + 1):
-                        spill[spilled] = text[index]
+                        spill[spilled] = text[index] if index < position else _SPACE
                         spilled += 1
         if n_tokens or (keep_blank and not comment):
             rows[n_rows, 0], rows[n_rows, 1], rows[n_rows, 2] = line, label_start, label_end

@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from maxent.data.options import UNSTATED, ReadOptions
 from maxent.errors import FileError
 from maxent.runtime.cached import cached_property
 
@@ -30,6 +31,19 @@ class Typed(str):
     """Text to be read as if it were piped in."""
 
 
+class Partition(str):
+    """A file's path, with the `name=value` folders that a pattern matched on the way to it."""
+
+    keys: dict[str, str]
+
+
+def absolute(path: FileName) -> FileName:
+    """The same file, for a process in another folder."""
+    whole = Partition(Path(path).absolute())
+    whole.keys = getattr(path, "keys", {})
+    return whole
+
+
 def split_lines(text: str) -> Iterator[str]:
     """The lines of `text` with their ends, which are LF, CRLF or CR and nothing else."""
     return io.StringIO(text, newline="")
@@ -40,6 +54,14 @@ def count_lines(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
+def _starts_utf8(data: bytes) -> bool:
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data)
+    except UnicodeError:
+        return False
+    return True
+
+
 class Source:
     """Text that is read once, from start to end, and whose start can be looked at first.
 
@@ -47,14 +69,23 @@ class Source:
     characters, or on standard input whenever the next read might wait. Without it, a file is one batch.
     """
 
-    def __init__(self, path: FileName, encoding: str | None = None, batch_size: int | None = None) -> None:
+    def __init__(
+        self,
+        path: FileName,
+        options: ReadOptions = UNSTATED,
+        batch_size: int | None = None,
+        habits: ReadOptions = UNSTATED,
+    ) -> None:
+        """`habits` are how a model's training file was read. They settle only what this file leaves open."""
+        self.options, self.habits = options, habits
+        self.keys = path.keys if isinstance(path, Partition) else {}
         self._typed = (
             io.BytesIO(f"{path}\n".encode(errors="surrogateescape")) if isinstance(path, Typed) else None
         )
         self.path = Path(STDIN if self._typed else path)
         self.is_stdin = str(self.path) == STDIN
         self.name = "the input" if self._typed else "standard input" if self.is_stdin else str(path)
-        self.encoding = "UTF-8" if self._typed or not encoding else encoding
+        self.encoding = "UTF-8" if self._typed or not options.encoding else options.encoding
         self.batch_size = batch_size
         self.spent = False
         self._files = ExitStack()
@@ -91,10 +122,14 @@ class Source:
         blocks = self._cut(self._decode())
         _, first = next(blocks, (1, ""))
         if "\0" in first[:4]:
-            raise FileError(self.name, "this is not text, or is UTF-16. Name its encoding with --encoding.")
+            raise FileError(
+                self.name, "this is not text, or is UTF-16. Try --encoding utf-16, utf-16-le or utf-16-be."
+            )
         return first, blocks
 
     def _read(self) -> Iterator[bytes]:
+        if self.is_stdin and not self._typed and sys.stdin is None:
+            raise FileError(self.name, "it is closed. Name a file.")
         stream: Any = self._typed or (
             sys.stdin.buffer if self.is_stdin else self._files.enter_context(self.path.open("rb"))
         )
@@ -111,10 +146,15 @@ class Source:
             raise FileError(self.name, f"the gzip data is damaged or cut short ({error}).") from None
 
     def _decode(self) -> Iterator[str]:
-
+        """A model's training encoding holds for a new file that is not UTF-8, as its first accents show."""
         codec = codecs.lookup(self.encoding).name
         decoder = codecs.getincrementaldecoder("utf-8-sig" if codec == "utf-8" else codec)()
+        habit = None if self._typed or self.options.encoding else self.habits.encoding
         for data in chain(self._read(), [b""]):
+            if habit and not (data.isascii() and b"\0" not in data):
+                if b"\0" in data or not _starts_utf8(data):
+                    self.encoding, decoder = habit, codecs.getincrementaldecoder(habit)()
+                habit = None
             yield decoder.decode(data, final=not data)
 
     def _cut(self, pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
@@ -138,7 +178,9 @@ class Source:
                 line += count_lines(
                     "".join(held) + error.object[: error.start].decode(self.encoding, "ignore")
                 )
-            problem = f"the text is not {self.encoding}. Name its encoding, as in --encoding cp1252."
+            marked = getattr(error, "object", b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            likely = "utf-16" if marked else "utf-16-le" if "16" in self.encoding else "cp1252"
+            problem = f"the text is not {self.encoding}. Name its encoding, as in --encoding {likely}."
             raise FileError(self.name, problem, line) from None
         if length:
             yield line, "".join(held)

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from decimal import Decimal
 
 import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, NamedMatrix
-from maxent.data.cells import ListCell
-from maxent.data.options import LabelPosition, ReadOptions
-from maxent.data.rows import Origin, SparseRows
+from maxent.batch import Batch, Origin
+from maxent.data.levels import trimmed
+from maxent.data.options import ReadOptions
 from maxent.data.scan import LABEL_FIRST, LABEL_LAST, NO_LABEL, BadToken, Scan, scan
 from maxent.data.source import Source, split_lines
 from maxent.errors import FileError, warn
@@ -18,11 +17,10 @@ from maxent.kernels.strings import StringTable
 from maxent.wording import listed, quoted
 
 _UNKNOWN = "?"
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
 _POSITIONS = {"none": NO_LABEL, "first": LABEL_FIRST, "last": LABEL_LAST}
 
 
-class _Batch:
+class _Scanned:
     """Scanned blocks, with their names and labels numbered."""
 
     def __init__(self) -> None:
@@ -35,39 +33,30 @@ class _Batch:
         lengths = np.diff(block.row_ends, prepend=0)
         self.parts.append((block.values, columns, lengths, labels, block.lines + first_line))
 
-    def rows(self, file: str, label_of: "_Labels") -> SparseRows:
+    def rows(self, file: str, libsvm: bool) -> Batch:
         values, columns, lengths, labels, lines = map(np.concatenate, zip(*self.parts, strict=True))
         pointers = np.zeros(len(lengths) + 1, np.int32 if len(values) < 2**31 else np.int64)
         np.cumsum(lengths, out=pointers[1:])
         matrix = scipy.sparse.csr_array((values, columns, pointers), shape=(len(lengths), len(self.names)))
         matrix.sum_duplicates()
-        names, origin = self.names.strings(), Origin(file, lines.tolist())
+        names, origin = self.names.strings(), Origin(file, lines, "line")
         if (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
             row = int(np.searchsorted(matrix.indptr, bad[0], "right")) - 1
             name = names[matrix.indices[bad[0]]]
-            raise FileError(origin.place(row), f"the value of {quoted(name)} is too large for a number.")
-        spellings = list(map(label_of, self.labels.strings()))
-        return SparseRows(NamedMatrix(matrix, names), [spellings[n] for n in labels.tolist()], origin)
+            raise origin.error(row, f"the value of {quoted(name)} is too large for a number.")
+        tokens = self.labels.strings()
+        targets = np.fromiter((_label(token, libsvm) for token in tokens), object, len(tokens)).take(labels)
+        return Batch(NamedMatrix(matrix, names), targets, np.ones(len(targets)), origin)
 
 
-class _Labels:
-    """A label's cell. In LIBSVM, commas join labels, and a number keeps the first spelling it had."""
-
-    def __init__(self, libsvm: bool, known: Collection[str]) -> None:
-        self.libsvm = libsvm
-        self.spellings = {Decimal(label): label for label in known if _NUMBER.fullmatch(label)}
-
-    def __call__(self, token: str) -> str:
-        if token == _UNKNOWN:
-            return ""
-        if not self.libsvm:
-            return token
-        if "," in token:
-            return ListCell(dict.fromkeys(filter(None, map(self, token.split(",")))))
-        return self.spellings.setdefault(Decimal(token), token) if _NUMBER.fullmatch(token) else token
+def _label(token: str, libsvm: bool) -> str | list[str] | None:
+    """In LIBSVM, commas join labels."""
+    if libsvm and "," in token:
+        return list(dict.fromkeys(filter(None, map(trimmed, token.split(",")))))
+    return None if token in (_UNKNOWN, "") else trimmed(token)
 
 
-def _with_label_slot(block: str, position: LabelPosition, known: Collection[str]) -> str:
+def _with_label_slot(block: str, position: str, known: Collection[str]) -> str:
     """Put `?` for the label on each line that has no known label in that place."""
     first = position == "first"
     lines = []
@@ -81,13 +70,14 @@ def _with_label_slot(block: str, position: LabelPosition, known: Collection[str]
 
 
 def read_sparse(
-    source: Source, options: ReadOptions, known: Collection[str], labels_optional: bool, keep_blank: bool
-) -> Iterator[SparseRows]:
+    source: Source, known: Collection[str] = (), labels_optional: bool = False
+) -> Iterator[Batch]:
     """With `labels_optional`, an event's token is its label only if it is `?` or one of the `known`."""
+    options, keep_blank = source.options, labels_optional and source.is_stdin
     libsvm = options.format == "libsvm"
     mark = ":" if libsvm else "=" if options.real_values else None
     position = options.label_position or "first"
-    batch, labels, known = _Batch(), _Labels(libsvm, known), set(known)
+    batch, known = _Scanned(), set(known)
     for line, block in source.blocks():
         if labels_optional and not libsvm and position != "none":
             block = _with_label_slot(block, position, known)
@@ -97,10 +87,10 @@ def read_sparse(
             problem = f"{quoted(bad.token)} is not index:number. For plain names, pass --format events."
             raise FileError(source.name, problem, line + bad.line) from None
         if source.spent:
-            yield batch.rows(source.name, labels)
-            batch = _Batch()
+            yield batch.rows(source.name, libsvm)
+            batch = _Scanned()
     if batch.parts:
-        yield batch.rows(source.name, labels)
+        yield batch.rows(source.name, libsvm)
 
 
 def check_events(source: Source, options: ReadOptions) -> None:

@@ -6,15 +6,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
-from maxent.data.cells import ListCell
 from maxent.data.source import STDIN, FileName
 from maxent.errors import FileError
 from maxent.wording import CONTROL, escaped
-
-if TYPE_CHECKING:  # it brings NumPy, which `maxent --help` must not wait for
-    from maxent.data.rows import Table
 
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]")
@@ -25,16 +21,8 @@ def inert(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN.fullmatch(cell) else cell
 
 
-def inert_column(cells: Sequence[str]) -> list[str]:
-    """Cells for a CSV file that did not come from one. A list is written as JSON."""
-    return [json_text(cell) if isinstance(cell, ListCell) else inert(cell) for cell in cells]
-
-
-def passed_through(table: "Table", part: slice = slice(None)) -> dict[str, Sequence[str]]:
-    """Cells from a CSV file stay as they were. Any others are made safe for a spreadsheet."""
-    if table.separator:
-        return {name: cells[part] for name, cells in table.columns.items()}
-    return {inert(name): inert_column(cells[part]) for name, cells in table.columns.items()}
+def inert_column(cells: Iterable[str]) -> list[str]:
+    return list(map(inert, cells))
 
 
 class CsvWriter:
@@ -56,7 +44,8 @@ class CsvWriter:
             raise ValueError(
                 f'The column "{late[0]}" first appears after the header was written. Use --json.'
             )
-        self._write_rows(zip(*(self._quoted(columns[name]) for name in self._names), strict=True))
+        blank = [""] * max(map(len, columns.values()))
+        self._write_rows(zip(*(self._quoted(columns.get(name, blank)) for name in self._names), strict=True))
 
     def _quoted(self, cells: Sequence[str]) -> Sequence[str]:
         special = self._special.search
@@ -72,22 +61,20 @@ class CsvWriter:
         self._stream.flush()
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     """`value` in JSON's own types. JSON has no infinity, so it is the text `"Infinity"`; NaN is null."""
-    if isinstance(value, ListCell):
-        return value.items
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+        return list(map(_jsonable, value))
+    return _jsonable(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def json_text(value: object, indent: int | None = None) -> str:
     """Valid JSON that keeps all text exactly, and holds nothing that a terminal acts on."""
-    text = json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, indent=indent)
+    text = json.dumps(_jsonable(value), ensure_ascii=False, allow_nan=False, indent=indent)
     return CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

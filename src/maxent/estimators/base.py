@@ -24,7 +24,7 @@ from maxent.classify.fitting import Watcher
 from maxent.classify.plots import plot_convergence
 from maxent.classify.training import labelled, train
 from maxent.core.report import Report
-from maxent.data import storage
+from maxent.data import model_file
 from maxent.errors import FitWarning
 from maxent.features.label_sets import as_targets
 from maxent.features.labels import refuse_fractions
@@ -78,6 +78,13 @@ def checked_labels(estimator: Any, y: Any) -> Array:
     return labels
 
 
+def _read_only(weights: Array) -> Array:
+    """The model keeps its weights in more than one form, so a change to one could not be honoured."""
+    view = weights.view()
+    view.flags.writeable = False
+    return view
+
+
 Model = TypeVar("Model", bound="Classifier | FunctionModel")
 
 
@@ -107,7 +114,7 @@ class ModelEstimator(ClassifierMixin, BaseEstimator, Generic[Model]):  # type: i
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. It holds no functions, so `maxent.load` asks for any of yours again."""
-        storage.save(self._model, path)
+        model_file.save(self._model, path)
 
 
 class BaseClassifier(ModelEstimator[Classifier]):
@@ -145,17 +152,45 @@ class BaseClassifier(ModelEstimator[Classifier]):
         accepted = cls._get_param_names()
         estimator = cls(**{name: value for name, value in vars(model.settings).items() if name in accepted})
         estimator._adopt(model)
-        return estimator
+        return estimator.set_params(roles=dict(model.encoder.stated) or None)  # type: ignore[no-any-return]
 
     @property
     def coef_(self) -> Matrix:
-        """Classes × inputs, in the user's units. With observed pairs it is a SciPy sparse array."""
-        coef = self._model.linear.coef.T
-        return coef if isinstance(coef, np.ndarray) else coef.tocsr()
+        """Classes × inputs, in the user's units, read-only. With observed pairs it is a sparse array."""
+        columns, coef = self._model.encoder.describe(), self._model.linear.coef.T
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn.feature_selection") and any(
+            column.inputs != 1 for column in columns
+        ):
+            # A selector takes `coef_` to have one column for each of X's. Without it, it asks for the next.
+            raise AttributeError("coef_ has a column for each input. Use feature_importances_.")
+        if isinstance(coef, np.ndarray):
+            return _read_only(coef)
+        coef = coef.tocsr()
+        coef.data = _read_only(coef.data)
+        return coef
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """For each column of X, the greatest Σ over the classes of |weight| among its inputs."""
+        sizes, columns = abs(self._model.linear.coef).sum(axis=1), self._model.encoder.describe()
+        if not columns:
+            return np.asarray(sizes)
+        parts = np.split(sizes, np.cumsum([column.inputs for column in columns])[:-1])
+        return np.array([part.max(initial=0.0) for part in parts])
+
+    @property
+    def roles_(self) -> dict[str, str]:
+        """What each column of a table was taken to be. Other rows have no columns."""
+        return {column.name: column.role for column in self._model.encoder.describe()}
+
+    @property
+    def l1_(self) -> float:
+        """The L1 term of the final fit, whether given or chosen."""
+        return float(self.report_.choices.get("l1", self._model.settings.l1))
 
     @property
     def intercept_(self) -> Floats:
-        return self._model.linear.intercept
+        return _read_only(self._model.linear.intercept)
 
     @property
     def prior_variance_(self) -> float:
@@ -176,8 +211,8 @@ class BaseClassifier(ModelEstimator[Classifier]):
     def _using(self, X: Any) -> AbstractContextManager[None]:
         """The thread limit for work on X, once its width has been checked in scikit-learn's words."""
         encoder = self._model.encoder
-        shape: tuple[int, ...] = getattr(X, "shape", ())
-        if encoder.kind == "array" and len(shape) == 2 and shape[1] != encoder.n_inputs:
+        shape: tuple[int, ...] = getattr(X, "shape", ()) if encoder.kind == "array" else ()
+        if len(shape) == 2 and shape[1] != encoder.n_inputs:
             name = type(self).__name__
             raise ValueError(
                 f"X has {shape[1]} features, but {name} is expecting {encoder.n_inputs} features as input."
@@ -203,6 +238,13 @@ class BaseClassifier(ModelEstimator[Classifier]):
         with self._using(X):
             return share_right([hits(labelled(X, checked_labels(self, y), sample_weight), model)])
 
+    def decision_function(self, X: Any) -> Any:
+        """Rows × classes of scores. As in scikit-learn, two classes give just the second's log-odds."""
+        if len(self.classes_) > 2 or self._model.decision:
+            return self._answer("scores", X)
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0]
+
     def predict_proba(self, X: Any) -> Any:
         """Rows × classes, in the order of `classes_`."""
         return self._answer("probabilities", X)
@@ -213,12 +255,16 @@ class BaseClassifier(ModelEstimator[Classifier]):
 
     def feature_counts(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Array]:
         """A table of each feature's observed and expected count in these rows, as a dict of columns."""
-        return feature_counts(self._model, X, y, sample_weight)
+        return feature_counts(self._model, LocalBlocks([labelled(X, y, sample_weight)]))
 
-    def evaluate(self, X: Any, y: Any, *, precision: float = 0.95, disagreements: int = 10) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, precision: float = 0.95, disagreements: int = 10
+    ) -> Evaluation:
         """Scores, the threshold that reaches `precision`, and the rows where the model most disagrees."""
         with threads(self.n_jobs):
-            return evaluate(self._model, X, y, precision=precision, disagreements=disagreements)
+            return evaluate(
+                self._model, [labelled(X, y, sample_weight)], precision=precision, disagreements=disagreements
+            )
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Each feature's share of one input's log-odds: its top label, or `label`, against the next."""

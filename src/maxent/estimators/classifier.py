@@ -30,11 +30,11 @@ class MaxEntClassifier(BaseClassifier):
     n_jobs : threads. None is every core. The result does not depend on it.
     random_state : the seed for the folds, and for the order in which rows or weights are visited.
     progress : whether to show progress on standard error.
-    roles : a dict from a frame's column to "number", "category", "text" or "id", to overrule the guess.
+    roles : a dict from a frame's column to "number", "category", "text" or "ignore", to overrule the guess.
 
     Attributes
     ----------
-    classes_, coef_ (classes × inputs), intercept_, n_iter_, prior_variance_, report_
+    classes_, coef_ (classes × inputs), intercept_, n_iter_, prior_variance_, l1_, roles_, report_
     """
 
     def __init__(
@@ -56,21 +56,7 @@ class MaxEntClassifier(BaseClassifier):
         progress: bool = False,
         roles: Mapping[str, str] | None = None,
     ) -> None:
-        self.prior_variance = prior_variance
-        self.l1 = l1
-        self.solver = solver
-        self.pairs = pairs
-        self.multiclass = multiclass
-        self.standardize = standardize
-        self.fit_intercept = fit_intercept
-        self.min_count = min_count
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
-        self.roles = roles
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,7 +9,7 @@ from maxent.arrays import Array, Floats
 from maxent.choose.functions import FunctionModel, train_functions
 from maxent.choose.sets import ChoiceSets
 from maxent.estimators.base import ModelEstimator, warn_unless_converged
-from maxent.features.functions import FeatureFunctions, Pairs
+from maxent.features.functions import Candidates, FeatureFunctions
 from maxent.features.labels import as_labels
 from maxent.settings import Settings
 
@@ -98,7 +98,7 @@ class FeatureFunctionClassifier(ModelEstimator[FunctionModel]):
         """The name of each weight in `coef_`."""
         return np.array(self._model.encoder.names(), object)
 
-    def _scores(self, X: Iterable[Any]) -> tuple[Pairs, ChoiceSets, Floats]:
+    def _scores(self, X: Iterable[Any]) -> tuple[Candidates, ChoiceSets, Floats]:
         self._model.check(functions := FeatureFunctions(self.features, self.candidates))
         pairs, scores = self._model.scores(functions, _listed(X))
         return pairs, ChoiceSets(pairs.ends), scores

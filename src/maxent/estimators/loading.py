@@ -3,8 +3,10 @@
 import os
 from typing import Any
 
+from maxent.choose.functions import FunctionModel
+from maxent.choose.model import ChoiceModel
 from maxent.classify.classifier import Classifier
-from maxent.data import storage
+from maxent.data import model_file
 from maxent.features import Tokenizer, restore_encoder
 
 
@@ -20,7 +22,7 @@ def load(
     So a text model that was trained with its own `tokenizer` needs it again here, and a
     `FeatureFunctionClassifier` needs its `features` and any `candidates`.
     """
-    model = storage.load(path)
+    model = model_file.load(path, Classifier, ChoiceModel, FunctionModel)
     if model.kind != "functions" and (features is not None or candidates is not None):
         raise ValueError(f"Functions were given, but {path} does not hold a FeatureFunctionClassifier.")
     if isinstance(model, Classifier) and model.encoder.recipe and (model.settings.features or model.source):

@@ -1,190 +1,173 @@
-"""The columns of a data frame or a dict, each readable as numbers or as text."""
+"""The encoders of one column, as magnitudes or as categories, and the sums that they are fitted from."""
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from numbers import Real
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from maxent.arrays import Array, Floats
-from maxent.errors import RowError
-from maxent.features.named import number_names
-from maxent.runtime.cached import cached_property
+from maxent.arrays import Array, Floats, Sparse
+from maxent.data.cells import Kind, read_cell
+from maxent.data.levels import Levels, level_of
+from maxent.data.spelling import FIRST, SECOND
+from maxent.data.table import Scale, Table
+from maxent.features.encoder import frequent
+from maxent.features.sparse import csr
+from maxent.features.state import damaged, field, restore_spans, strings_state, vector
+from maxent.kernels.strings import pack, unpack
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."})
-"""What stands for a missing number in a cell of text, in any letter case."""
 
-NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
-_PLAIN_DIGITS = re.compile(r"[0-9eE+\-. ]*")
+def magnitudes(table: Table, name: str, scale: Scale, width: int | None = None) -> Floats:
+    """Rows × the numbers in a cell, with NaN where there is none."""
+    return table.vectors(name, width) if scale.kind == Kind.VECTOR else table.numbers(name, scale)[:, None]
 
 
-class Column(ABC):
-    name: str
+class NumberEncoder:
+    """Numbers, booleans, dates or vectors. A missing one is the mean, `flagged` if training had any."""
 
-    @abstractmethod
-    def cells(self) -> list[str]:
-        """Each value as text, and "" where there is none."""
+    def __init__(self, scale: Scale, means: Floats, dropped: Array, flagged: bool) -> None:
+        self.scale, self.means, self.dropped, self.flagged = scale, means, dropped, flagged
+        self.n_inputs = len(means) + flagged
+        self.numeric = np.arange(self.n_inputs) < len(means)
 
-    @abstractmethod
-    def parsed(self) -> tuple[Floats, list[int]]:
-        """Each value as a number, with NaN where there is none, and the rows that hold a word instead."""
-
-    @cached_property
-    def levels(self) -> tuple[Array, list[str]]:
-        """Each cell's number among the distinct cells, and those. Work on them is done once for each."""
-        cells = self.cells()
-        return number_names(cells, len(cells))
-
-    def numbers(self) -> Floats:
-        """Each value as a finite number, or NaN for a missing cell of text."""
-        values, words = self.parsed()
-        if words:
-            raise self.stray_word(words[0])
-        self._refuse(np.isinf(values), "is infinite. Give it a finite value.")
-        return values
-
-    def complete_numbers(self) -> Floats:
-        """Each value as a finite number, where none may be missing."""
-        self._refuse(np.isnan(values := self.numbers()), "has no number. Fill it in, or drop the row.")
-        return values
-
-    def stray_word(self, row: int, remedy: str = "Correct it, or leave it empty.") -> RowError:
-        return RowError(
-            row, f'column "{self.name}" holds numbers, but this cell is {self.cells()[row]!r:.40}. {remedy}'
+    def names(self) -> list[str]:
+        places = (
+            [f"[{place}]" for place in range(len(self.means))] if self.scale.kind == Kind.VECTOR else [""]
         )
+        return places + ["=missing"] * self.flagged
 
-    def _refuse(self, bad: Any, problem: str) -> None:
-        if bad.any():
-            raise RowError(int(bad.argmax()), f'column "{self.name}" {problem}')
+    def encode(self, table: Table, name: str) -> Floats:
+        values = magnitudes(table, name, self.scale, len(self.means))
+        missing = np.isnan(values)
+        values = np.where(missing, self.means, values) if missing.any() else values
+        values = np.where(self.dropped, 0.0, values) if self.dropped.any() else values
+        return np.column_stack([values, missing.any(axis=1)]) if self.flagged else values
 
-
-class TextColumn(Column):
-    """Strings, which may spell numbers. A `categorical` column's type says that they do not."""
-
-    def __init__(self, name: str, cells: list[str], categorical: bool = False) -> None:
-        self.name, self._cells, self.categorical = name, cells, categorical
-        self._parsed: tuple[Floats, list[int]] | None = None
-
-    def cells(self) -> list[str]:
-        return self._cells
-
-    def parsed(self) -> tuple[Floats, list[int]]:
-        self._parsed = self._parsed or self._plain_numbers() or self._any_numbers()
-        return self._parsed
-
-    def _plain_numbers(self) -> tuple[Floats, list[int]] | None:
-        try:
-            values = np.fromiter(map(float, self._cells), np.float64, len(self._cells))
-        except ValueError:
-            return None
-        return (values, []) if _PLAIN_DIGITS.fullmatch("".join(self._cells)) else None  # float() takes 1_0
-
-    def _any_numbers(self) -> tuple[Floats, list[int]]:
-        codes, levels = self.levels
-        meanings, words = np.full(len(levels), np.nan), np.zeros(len(levels), bool)
-        for code, text in enumerate(map(str.strip, levels)):
-            if NUMBER.fullmatch(text):
-                meanings[code] = float(text)
-            elif len(text) > 4 or text.lower() not in MISSING:
-                words[code] = True
-        return meanings.take(codes), np.flatnonzero(words.take(codes)).tolist()
-
-
-class NumberColumn(Column):
-    """Values of a numeric type."""
-
-    def __init__(self, name: str, values: Any) -> None:
-        self.name, self.values = name, np.asarray(values)
-
-    def cells(self) -> list[str]:
-        return [_cell(value) for value in self.values.tolist()]
-
-    def parsed(self) -> tuple[Floats, list[int]]:
-        return self.values.astype(np.float64, copy=False), []
-
-    def numbers(self) -> Floats:
-        self._refuse(np.isnan(self.parsed()[0]), "is NaN. Fill in the missing values, or drop those rows.")
-        return super().numbers()
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _from_values(name: str, values: Any) -> Column:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise ValueError(
-            f'A dict is read as columns, but "{name}" holds one value. Put one row in a list: [row].'
-        )
-    if hasattr(values, "__array__"):
-        array = np.asarray(values)
-        if array.ndim == 1 and array.dtype.kind in "biuf":
-            return NumberColumn(name, array)
-        values = array.tolist()
-    values = values if isinstance(values, list) else list(values)
-    kinds = set(map(type, values))
-    if kinds <= {str}:
-        return TextColumn(name, values)
-    for kind in kinds:
-        if issubclass(kind, complex | Iterable) and not issubclass(kind, str):
-            row = list(map(type, values)).index(kind)
-            raise RowError(
-                row, f'column "{name}" holds a {kind.__name__}, but a cell is a number or a string.'
-            )
-    if type(None) not in kinds and all(issubclass(kind, Real) for kind in kinds):
-        return NumberColumn(name, values)
-    if kinds != {type(None)} and all(issubclass(kind, Real | None) for kind in kinds):
-        return NumberColumn(name, np.array(values, np.float64))
-    return TextColumn(name, list(map(_cell, values)))
-
-
-def _from_frame(frame: Any, key: Any) -> Column:
-    import narwhals
-
-    name, series = str(key), frame.get_column(key)
-    if series.dtype.is_numeric():
-        return NumberColumn(
-            name, (series.cast(narwhals.Float64) if series.null_count() else series).to_numpy()
-        )
-    values = series.to_list()
-    for row in np.flatnonzero(series.is_null().to_numpy()).tolist():
-        values[row] = None
-    if series.dtype in (narwhals.Categorical, narwhals.Enum):
-        cells = values if set(map(type, values)) <= {str} else list(map(_cell, values))
-        return TextColumn(name, cells, categorical=True)
-    return _from_values(name, values)
-
-
-def columns_of(table: Any) -> dict[str, Callable[[], Column]]:
-    """For each column's name, a function that reads it."""
-    if isinstance(table, Mapping):
-        lengths = {
-            len(values): name for name, values in table.items() if isinstance(values, list | np.ndarray)
+    def state(self) -> dict[str, Any]:
+        _, unit, habit = self.scale
+        return {
+            "means": self.means,
+            "dropped": self.dropped,
+            "flagged": self.flagged,
+            "unit": unit,
+            "habit": habit,
         }
-        if len(lengths) > 1:
-            (one, first), (other, second), *_ = lengths.items()
-            raise ValueError(f'Column "{first}" has {one} values, but column "{second}" has {other}.')
-        return {str(name): partial(_from_values, str(name), values) for name, values in table.items()}
-    import narwhals  # the command line never needs it, and starts faster without
 
-    frame = narwhals.from_native(table, eager_only=True)
-    return {str(key): partial(_from_frame, frame, key) for key in frame.columns}
+    @classmethod
+    def restore(cls, state: dict[str, Any], kind: Kind) -> Self:
+        means = vector(state, "means", np.float64, None if kind == Kind.VECTOR else 1)
+        if state.get("habit", "") not in (None, FIRST, SECOND) or not len(means):
+            raise damaged("habit")
+        scale = Scale(kind, field(state, "unit", str), state["habit"])
+        return cls(
+            scale, means, vector(state, "dropped", np.bool_, len(means)), field(state, "flagged", bool)
+        )
 
 
-def find_column(name: str, present: Iterable[str]) -> str:
-    """The column called `name`, or else the only one that differs from it in letter case or outer spaces."""
-    present = list(present)
-    if name in present:
-        return name
-    alike = [other for other in present if other.strip().casefold() == name.strip().casefold()]
-    if len(alike) != 1:
-        listed = ", ".join(present[:20]) + (", ..." if len(present) > 20 else "")
-        raise ValueError(f'There is no column "{name}". The columns are: {listed}.')
-    return alike[0]
+class CategoryEncoder:
+    """One indicator for each level. An empty cell, and a level that training never saw, have none."""
+
+    def __init__(self, levels: list[str], reference: int = 0) -> None:
+        self.levels, self.n_inputs = Levels(levels), len(levels)
+        self.numeric = np.zeros(self.n_inputs, bool)
+        self.reference = reference
+        """The first level in the order that the column declared, if it did."""
+
+    def names(self) -> list[str]:
+        return [f"={level}" for level in self.levels.known]
+
+    def encode(self, table: Table, name: str) -> Sparse:
+        codes, values = table.columns[name].distinct
+        places = np.fromiter(map(self.levels.find, values), np.int32, len(values))
+        _refuse_faults(table, name, np.flatnonzero(places < 0).tolist())
+        indices = places.take(codes)
+        if places.min(initial=0) >= 0:
+            return csr(np.ones(len(codes)), indices, np.arange(len(codes) + 1), self.n_inputs)
+        ends = np.concatenate([[0], np.cumsum(known := indices >= 0)])
+        return csr(np.ones(ends[-1]), indices[known], ends, self.n_inputs)
+
+    def state(self) -> dict[str, Any]:
+        return {"levels": strings_state(*pack(self.levels.known))}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        levels = unpack(*restore_spans(state, "levels"))
+        if len(set(levels)) < len(levels):
+            raise damaged("levels")
+        return cls(levels)
+
+
+def _refuse_faults(table: Table, name: str, suspects: Any) -> None:
+    codes, values = table.columns[name].distinct
+    for code in suspects:
+        may_be = not isinstance(value := values[code], str) or "#" in value
+        if may_be and read_cell(value).kind == Kind.FAULT and code in codes:
+            raise table.misfit(name, int(np.argmax(codes == code)), "categories")
+
+
+@dataclass
+class NumberSums:
+    """For each place in a cell: the weight of the rows with a value, its sum, and the weight where not 0."""
+
+    sums: Floats
+    missing: int
+
+    @classmethod
+    def of(cls, table: Table, name: str, weights: Floats, scale: Scale) -> Self:
+        values = magnitudes(table, name, scale)
+        known = values == values
+        values = values if known.all() else np.where(known, values, 0.0)
+        sums = np.array([weights @ known, weights @ values, weights @ (values != 0)])
+        whole = known.all(axis=1) & bool(values.shape[1])
+        return cls(sums, int(np.count_nonzero(weights[~whole])))
+
+    def __add__(self, other: "NumberSums") -> "NumberSums":
+        if self.sums.shape == other.sums.shape:
+            return NumberSums(self.sums + other.sums, self.missing + other.missing)
+        # A block with no vectors has no width. One with another width is refused when it is encoded.
+        return NumberSums(self.sums if self.sums.size else other.sums, self.missing + other.missing)
+
+    @property
+    def largest_count(self) -> float:
+        return float(self.sums[2].max(initial=0))
+
+    def encoder(self, scale: Scale, min_count: float) -> NumberEncoder:
+        weight, total, held = self.sums
+        means = total / np.where(weight > 0, weight, 1.0)
+        return NumberEncoder(scale, means, min_count > np.maximum(1, held), self.missing > 0)
+
+
+@dataclass
+class LevelSums:
+    """The weight of the rows with each level, in the declared order if there is one."""
+
+    weights: Counter[str]
+    missing: int
+    ordered: bool
+
+    @classmethod
+    def of(cls, table: Table, name: str, weights: Floats, stated: bool) -> Self:
+        """Unless the user `stated` that the column holds categories, a spreadsheet's error is refused."""
+        codes, values = (column := table.columns[name]).distinct
+        _refuse_faults(table, name, () if stated else range(len(values)))
+        levels, totals = list(map(level_of, values)), Counter[str]()
+        for level, weight in zip(levels, np.bincount(codes, weights, len(values)).tolist(), strict=True):
+            totals[level] += weight
+        empty = np.array([not level for level in levels], bool)
+        missing = int(np.count_nonzero(weights[empty[codes]])) if totals.pop("", 0) else 0
+        return cls(totals, missing, column.is_ordered)
+
+    def __iadd__(self, other: "LevelSums") -> Self:
+        self.weights.update(other.weights)
+        self.missing += other.missing
+        return self
+
+    @property
+    def largest_count(self) -> float:
+        return max(self.weights.values(), default=0.0)
+
+    def encoder(self, scale: Scale, min_count: float) -> CategoryEncoder:
+        passed = frequent(np.array(list(self.weights.values())), min_count).tolist()
+        kept = [level for level, keep in zip(self.weights, passed, strict=True) if keep]
+        levels = sorted(kept)
+        return CategoryEncoder(levels, levels.index(kept[0]) if self.ordered and kept else 0)

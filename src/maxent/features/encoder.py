@@ -1,13 +1,16 @@
 """What every encoder offers, and the draft from which one is fitted."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
+from maxent.features.coverage import Coverage
 from maxent.features.recipes import Recipe
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks
@@ -30,6 +33,8 @@ class Encoder(ABC):
     n_inputs: int
     recipe: Recipe | None = None
     """How text is encoded, if there is any."""
+    stated: Mapping[str, str] = MappingProxyType({})
+    """The roles that the user gave to a table's columns."""
 
     @abstractmethod
     def names(self) -> list[str]:
@@ -38,6 +43,13 @@ class Encoder(ABC):
     @abstractmethod
     def encode(self, rows: Any) -> Matrix:
         """Rows × inputs. A sparse row names each input at most once, in any order."""
+
+    def cover(self, rows: Any, coverage: Coverage) -> Matrix:
+        """As `encode`, for one of several batches, with notes on what the model does not know."""
+        matrix = self.encode(rows)
+        if matrix.shape[0]:
+            coverage.note_rows(self.kind == "array" or matrix.nnz > 0)
+        return matrix
 
     @abstractmethod
     def state(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from maxent.errors import RowError
 from maxent.features.named import as_named
 
 
-class Pairs(NamedTuple):
+class Candidates(NamedTuple):
     """Input i has the candidates `options[i]`, and the pairs `ends[i] : ends[i + 1]` of `xs` and `ys`."""
 
     options: list[list[Any]]
@@ -48,7 +48,7 @@ class FeatureFunctions:
         if candidates is not None and not callable(candidates):
             raise ValueError("candidates must be a function that takes x and returns its possible labels.")
 
-    def pairs(self, xs: Sequence[Any], classes: list[Any]) -> Pairs:
+    def pairs(self, xs: Sequence[Any], classes: list[Any]) -> Candidates:
         options = [classes] * len(xs)
         if self.candidates is not None:
             options = [list(dict.fromkeys(self.candidates(x))) for x in xs]
@@ -56,16 +56,26 @@ class FeatureFunctions:
                 raise RowError(options.index([]), "it has no candidates.")
         sizes = list(map(len, options))
         each_x = list(chain.from_iterable(map(repeat, xs, sizes)))
-        return Pairs(options, each_x, list(chain.from_iterable(options)), np.cumsum([0, *sizes]))
+        return Candidates(options, each_x, list(chain.from_iterable(options)), np.cumsum([0, *sizes]))
 
-    def evaluate(self, pairs: Pairs) -> NamedMatrix:
+    def evaluate(self, pairs: Candidates) -> NamedMatrix:
         """A row for each pair."""
         if self.names is None:
             rows = list(map(self._functions[0], pairs.xs, pairs.ys))
             try:
-                return as_named(rows)
+                named = as_named(rows)
             except RowError as error:
                 raise pairs.error(error.row, error.problem) from None
+            matrix = named.matrix
+            for entry in np.flatnonzero(np.isnan(matrix.data)).tolist():
+                pair, name = (
+                    int(matrix.indptr.searchsorted(entry, "right")) - 1,
+                    named.names[matrix.indices[entry]],
+                )
+                if rows[pair].get(name, "") is not None:
+                    raise pairs.error(pair, f'"{name}" is NaN. Give it a finite value, or leave it out.')
+                matrix.data[entry] = 0.0
+            return named
         held, values = [], []
         for name, function in zip(self.names, self._functions, strict=True):
             column = _numbers(name, list(map(function, pairs.xs, pairs.ys)), pairs)
@@ -87,7 +97,7 @@ def _names(functions: Sequence[Any]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"f{place}" for place in range(len(names))]
 
 
-def _numbers(name: str, results: list[Any], pairs: Pairs) -> Floats:
+def _numbers(name: str, results: list[Any], pairs: Candidates) -> Floats:
     if all(hasattr(kind, "__float__") and not hasattr(kind, "__len__") for kind in set(map(type, results))):
         column = np.array(results, np.float64)
         wrong: Iterable[int] = np.flatnonzero(~np.isfinite(column))

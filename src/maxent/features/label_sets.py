@@ -8,7 +8,7 @@ import scipy.sparse
 
 from maxent.arrays import Array
 from maxent.errors import RowError
-from maxent.features.labels import as_labels, class_numbers, distinct_labels
+from maxent.features.labels import as_labels, distinct_labels, known_numbers
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -86,5 +86,5 @@ def memberships(targets: Array, classes: Array) -> Array:
         members[:, :-1] = targets
     elif len(targets):
         labels, rows = _flattened(targets)
-        members[rows, class_numbers(labels, classes)] = True
+        members[rows, known_numbers(labels, classes)] = True
     return members

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from maxent.arrays import Array, Floats
+from maxent.data.cells import is_missing
+from maxent.data.column import numbered
+from maxent.data.levels import Levels
 from maxent.errors import RowError
 
 
@@ -48,16 +51,12 @@ def as_row_weights(weights: Any, n_rows: int) -> Floats:
     return counts
 
 
-def _is_missing(label: Any) -> bool:
-    return label is None or type(label).__name__ == "NAType" or bool(label != label)
-
-
 def distinct_labels(labels: Array) -> Array:
     """The labels that occur, in no particular order."""
     if labels.dtype.kind in "OUT":
         found = list(dict.fromkeys(labels.tolist()))
-        if any(map(_is_missing, found)):
-            row = next(row for row, label in enumerate(labels) if _is_missing(label))
+        if any(map(is_missing, found)):
+            row = next(row for row, label in enumerate(labels) if is_missing(label))
             raise RowError(row, f"its label is missing ({labels[row]}).")
         return np.fromiter(found, object, len(found)).astype(labels.dtype)
     if labels.dtype.kind in "fM":
@@ -83,6 +82,15 @@ def class_numbers(labels: Array, classes: Array) -> Array:
         return np.where(classes[numbers] == labels, numbers, -1)
     positions = {label: number for number, label in enumerate(classes.tolist())}
     return np.array([positions.get(label, -1) for label in labels.tolist()], np.intp)
+
+
+def known_numbers(labels: Array, classes: Array) -> Array:
+    """As `class_numbers`, for labels to score on, which may be spelled otherwise, as 1 is for "1"."""
+    numbers = class_numbers(labels, classes)
+    if len(strange := np.flatnonzero(numbers < 0)):
+        codes, values = numbered(labels[strange].tolist(), len(strange))
+        numbers[strange] = np.take(list(map(Levels(classes.tolist()).find, values)), codes)
+    return numbers
 
 
 def class_factors(class_weight: Mapping[Any, float] | str | None, classes: Array, totals: Floats) -> Floats:

@@ -9,21 +9,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxent.arrays import Array, Floats, NamedMatrix, Sparse
+from maxent.arrays import Array, Floats, Matrix, NamedMatrix, Sparse
+from maxent.data.cells import is_missing
+from maxent.data.column import numbered
+from maxent.data.table import Table, name_key
 from maxent.errors import RowError
+from maxent.features.columns import CategoryEncoder
+from maxent.features.coverage import Coverage
 from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
 from maxent.features.forms import form_of, settled, wrong_form
-from maxent.features.sparse import csr, holders, renumbered
+from maxent.features.sparse import csr, holders, renumbered, side_by_side
 from maxent.features.state import damaged, restore_spans, strings_state, vector
 from maxent.features.tally import Tally
 from maxent.kernels.strings import pack, unpack
 from maxent.runtime.blocks import Blocks
-
-
-def number_names(names: Iterable[Any], size: int) -> tuple[Array, list[Any]]:
-    """The int32 number of each name, and the distinct names in order of first appearance."""
-    numbers: dict[Any, int] = defaultdict(count().__next__)
-    return np.fromiter(map(numbers.__getitem__, names), np.int32, size), list(numbers)
+from maxent.wording import listed
 
 
 def _entries(rows: list[Any]) -> tuple[list[str], list[float], list[int]]:
@@ -44,7 +44,10 @@ def _entries(rows: list[Any]) -> tuple[list[str], list[float], list[int]]:
                 elif isinstance(value, list | tuple | set) and all(isinstance(v, str) for v in value):
                     names.extend(f"{key}={item}" for item in value)
                     values.extend(repeat(1.0, len(value)))
-                elif value is not None:
+                elif is_missing(value):
+                    names.append(str(key))
+                    values.append(math.nan)
+                else:
                     expected = "a number, a string, a bool or a list of strings"
                     raise RowError(number, f'"{key}" holds {value!r:.40}, but a value must be {expected}.')
         elif isinstance(row, Iterable) and not isinstance(row, str | bytes):
@@ -66,7 +69,7 @@ def _plain_tokens(rows: list[Any]) -> NamedMatrix | None:
         return None
     ends = np.cumsum([0, *map(len, rows)])
     try:
-        indices, names = number_names(chain.from_iterable(rows), ends[-1])
+        indices, names = numbered(chain.from_iterable(rows), ends[-1])
     except TypeError:
         return None
     if set(map(type, names)) - {str}:
@@ -75,34 +78,38 @@ def _plain_tokens(rows: list[Any]) -> NamedMatrix | None:
 
 
 def as_named(rows: Any) -> NamedMatrix:
-    """The rows under their own names, finite, and with repeats added up."""
+    """The rows under their own names, with repeats added up, and with NaN for a missing value."""
     if isinstance(rows, NamedMatrix):
         named = NamedMatrix(rows.matrix.copy(), rows.names)
     elif (tokens := _plain_tokens(rows)) is not None:
         named = tokens
     else:
         keys, values, ends = _entries(rows)
-        indices, names = number_names(keys, len(keys))
+        indices, names = numbered(keys, len(keys))
         named = NamedMatrix(csr(np.array(values, np.float64), indices, np.array(ends), len(names)), names)
     matrix = named.matrix
     matrix.sum_duplicates()
-    if not math.isfinite(np.abs(matrix.data).max(initial=0)):
-        entry = int(np.argmin(np.isfinite(matrix.data)))
+    for entry in np.flatnonzero(np.isinf(matrix.data))[:1]:
         row, name = int(matrix.indptr.searchsorted(entry, "right")) - 1, named.names[matrix.indices[entry]]
-        value = "NaN" if np.isnan(matrix.data[entry]) else "infinite"
-        raise RowError(row, f'"{name}" is {value}. Give it a finite value, or leave it out.')
+        raise RowError(row, f'"{name}" is infinite. Give it a finite value, or leave it out.')
     return named
 
 
 class NamedEncoder(Encoder):
-    """One input for each name seen in training. Other names are ignored."""
+    """One input for each name seen in training. Other names are ignored.
+
+    A missing value becomes its name's entry in `means`, which is 0 unless every training row stated the name.
+    """
 
     kind = "named"
 
-    def __init__(self, names: Sequence[str], numeric: Array) -> None:
+    def __init__(
+        self, names: Sequence[str], numeric: Array | None = None, means: Floats | None = None
+    ) -> None:
         self._numbers = dict(zip(names, count()))
-        self._numeric = numeric
         self.n_inputs = len(self._numbers)
+        self._numeric = np.zeros(self.n_inputs, bool) if numeric is None else numeric
+        self._means = np.zeros(self.n_inputs) if means is None else means
 
     @property
     def numeric(self) -> Array:
@@ -112,38 +119,74 @@ class NamedEncoder(Encoder):
         return list(self._numbers)
 
     def encode(self, rows: Any) -> Sparse:
-        rows = settled(rows)
+        if isinstance(rows := settled(rows), Table):
+            with Coverage() as coverage:
+                return self.cover(rows, coverage)
         if form_of(rows) not in ("named", None):
             raise wrong_form("dicts or token lists", rows)
         return self.arrange(as_named(rows))
 
+    def cover(self, rows: Any, coverage: Coverage) -> Sparse:
+        """A table's column `c` gives the input `c` its number, and the inputs `c=level` their indicators."""
+        if not isinstance(table := settled(rows), Table):
+            return super().cover(table, coverage)
+        inputs = defaultdict(list)
+        for name in self._numbers:
+            inputs[name.partition("=")[0]].append(name)
+        keys = set(map(name_key, table.columns))
+        found = table.matched(name for name in inputs if name_key(name) in keys)
+        if not found.columns:
+            problem = f"the model needs events or LIBSVM lines, or columns such as {listed(inputs, 5)}"
+            raise table.origin.refusal(f"{problem}, but the columns are {listed(table.columns)}.")
+        coverage.note_columns(found, inputs)
+        matrices, names = list[Matrix](), []
+        for column in found.columns:
+            if column in self._numbers:
+                matrices.append(found.numbers(column)[:, None])
+                names.append(column)
+            elif levels := [name[len(column) + 1 :] for name in inputs[column]]:
+                matrices.append(CategoryEncoder(levels).encode(found, column))
+                coverage.note_values(found, column, matrices[-1].nnz > 0)
+                names += inputs[column]
+        return self.arrange(NamedMatrix(side_by_side(matrices), names))
+
     def arrange(self, named: NamedMatrix) -> Sparse:
         """Rows from `as_named`, with this encoder's columns."""
         numbers = np.fromiter(map(self._numbers.get, named.names, repeat(-1)), np.int32, len(named.names))
-        return renumbered(named.matrix, numbers, self.n_inputs)
+        matrix = renumbered(named.matrix, numbers, self.n_inputs)
+        if (missing := np.isnan(matrix.data)).any():
+            matrix.data = np.where(missing, self._means[matrix.indices], matrix.data)
+        return matrix
 
     def state(self) -> dict[str, Any]:
-        return {"kind": self.kind, "names": strings_state(*pack(self._numbers)), "numeric": self._numeric}
+        names = strings_state(*pack(self._numbers))
+        return {"kind": self.kind, "names": names, "numeric": self._numeric, "means": self._means}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         names = unpack(*restore_spans(state, "names"))
-        encoder = cls(names, vector(state, "numeric", np.bool_, len(names)))
-        if encoder.n_inputs != len(names):
+        numeric, means = (
+            vector(state, "numeric", np.bool_, len(names)),
+            vector(state, "means", np.float64, len(names)),
+        )
+        if (encoder := cls(names, numeric, means)).n_inputs != len(names):
             raise damaged("names")
         return encoder
 
 
 def _tally(block: tuple[NamedMatrix, Floats]) -> tuple[Tally, float]:
-    """The weight of the rows that state each name, give it a value, and give it one other than 0 or 1."""
+    """For each name: the weight of the rows that state it, give it a value, and give it one other than 0 or
+    1; and the values' weighted sum."""
     named, row_weights = block
-    matrix = named.matrix
-    stated = holders(matrix, row_weights)
-    if (matrix.data == 1).all():
-        return Tally(named.names, np.array([stated, stated, 0 * stated])), row_weights.sum()
-    held, measured = matrix.data != 0, (matrix.data != 0) & (matrix.data != 1)
-    tallies = stated, holders(matrix, row_weights, held), holders(matrix, row_weights, measured)
-    return Tally(named.names, np.array(tallies)), row_weights.sum()
+    matrix, values = named.matrix, named.matrix.data
+    if (values == 1).all():
+        stated = holders(matrix, row_weights)
+        return Tally(named.names, np.array([stated, stated, 0 * stated, stated])), row_weights.sum()
+    known, values = values == values, np.nan_to_num(values)
+    marks = known, values != 0, (values != 0) & (values != 1), values
+    return Tally(
+        named.names, np.array([holders(matrix, row_weights, each) for each in marks])
+    ), row_weights.sum()
 
 
 def draft_named(
@@ -151,11 +194,12 @@ def draft_named(
 ) -> Draft:
     """`rows` are from `as_named`. The inputs are in order of name, or else of first appearance."""
     tally, total = rows.zip(row_weights).sum(_tally)
-    names, (stated, held, measured) = tally.names(), tally.sums
+    names, (stated, held, measured, sums) = tally.names(), tally.sums
     kept = frequent(held if min_count > 1 else stated, min_count)
     numeric = (measured > 0) & (stated > total / 2)
+    means = np.where(stated > (1 - 1e-12) * total, sums / (total or 1.0), 0.0)
     order = list(compress(range(len(names)), kept.tolist()))
     if sort:
         order.sort(key=names.__getitem__)
-    encoder = NamedEncoder([names[number] for number in order], numeric[order])
+    encoder = NamedEncoder([names[number] for number in order], numeric[order], means[order])
     return FinishedDraft(encoder, rows.map(encoder.arrange), min_count, held)

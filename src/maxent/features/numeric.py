@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
+from maxent.data.table import Table
 from maxent.errors import RowError
 from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
 from maxent.features.forms import form_of, settled, wrong_form
@@ -76,10 +77,12 @@ class ArrayEncoder(Encoder):
         return [f"x{column}" for column in range(self.n_inputs)]
 
     def encode(self, rows: Any) -> Matrix:
-        rows = settled(rows)
+        given, rows = rows, settled(rows)
+        if isinstance(rows, Table) and rows.columns and not isinstance(given, dict):
+            rows = np.column_stack(list(map(rows.numbers, rows.columns)))
         if isinstance(rows, list) and not rows:
             return np.zeros((0, self.n_inputs))
-        if form_of(rows) in ("named", "text") or isinstance(rows, dict):
+        if form_of(rows) not in ("array", None):
             raise wrong_form(f"an array with {self.n_inputs} columns", rows)
         matrix = as_matrix(rows)
         if matrix.shape[1] != self.n_inputs:
@@ -122,8 +125,7 @@ def _count(block: tuple[Matrix, Floats]) -> Floats:
     return holders(matrix, row_weights, matrix.data != 0)
 
 
-def draft_array(rows: Blocks[Any], row_weights: Blocks[Floats], min_count: float) -> Draft:
-    matrices = rows.map(as_matrix)
+def draft_array(matrices: Blocks[Matrix], row_weights: Blocks[Floats], min_count: float) -> Draft:
     layouts = matrices.gather(_layout)
     (shape, dense), widths = layouts[0], sorted({shape[1] for shape, _ in layouts})
     if len(widths) > 1:

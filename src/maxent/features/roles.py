@@ -1,144 +1,235 @@
-"""The one rule that says whether a column is a number, a category, free text or an ID."""
+"""The one rule that gives a column its role: a magnitude, a category, free text or an ID."""
 
 import re
 import zlib
-from dataclasses import dataclass, field
-from heapq import nsmallest
-from itertools import compress
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from maxent.arrays import Floats
+from maxent.arrays import Array
+from maxent.batch import Batch
+from maxent.data.cells import Kind, read_cell
+from maxent.data.levels import level_of
+from maxent.data.spelling import SECOND, evidence, remedy
+from maxent.data.table import Scale, Table
 from maxent.errors import RowError
-from maxent.features.columns import Column, TextColumn
 from maxent.features.tokens import UNSPACED_SCRIPTS
+from maxent.runtime.blocks import Blocks, LocalBlocks
+from maxent.wording import quoted
 
+MAGNITUDES = {"number": Kind.NUMBER, "boolean": Kind.BOOLEAN, "date": Kind.DATE, "vector": Kind.VECTOR}
 LEFT_OUT = ("id", "ignore")
-ROLES = ("number", "category", "text", *LEFT_OUT)
+ROLES = (*MAGNITUDES, "category", "text", *LEFT_OUT)
 
 _SAMPLE = 1024
-_ID_NAME = re.compile(r"(?i:|index|unnamed: 0|rownames|(.*[_ .-])?(id|uuid|guid)|id[_ .-].*)|.*[a-z]I[dD]")
-_CODE = re.compile(r"^ *0[0-9]+ *$", re.MULTILINE)
+_NO_NAME = re.compile(r"|Unnamed: [0-9]+")
+_ID_NAME = re.compile(r"(?i:index|rownames|(.*[_ .-])?(id|uuid|guid)|id[_ .-].*)|.*[a-z]I[dD]")
 _UNSPACED_PAIR = "[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_SCRIPTS) + "]{1,2}"
 
 
-def _count_words(value: str) -> int:
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name) or _NO_NAME.fullmatch(name))
+
+
+def count_words(value: str) -> int:
     """Runs with a letter in them. In a script written without spaces, two characters make a word."""
     spaced = value if value.isascii() else re.sub(_UNSPACED_PAIR, " x ", value)
     return sum(any(map(str.isalpha, run)) for run in spaced.split())
 
 
-def _hashed(value: str) -> int:
-    mixed = zlib.crc32(value.encode("utf-8", "surrogatepass")) * 0x9E3779B97F4A7C15 % 2**64
-    return (mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9 % 2**64
-
-
 @dataclass
 class Profile:
-    """What the rule needs to know of a column. Profiles of blocks add up to the profile of the whole."""
+    """What a column's cells are, in the rows of positive weight. The profiles of blocks add up."""
 
-    numbers: int = 0
-    words: int = 0
-    """Cells that are neither a number nor missing."""
-    filled: int = 0
-    low: float = np.inf
-    high: float = -np.inf
-    total: float = 0.0
-    whole: bool = True
-    coded: bool = False
-    """The type, or a leading zero as in 02134, says that the values are not magnitudes."""
-    sample: dict[int, str] = field(default_factory=dict)
-    """The distinct values with the smallest hashes: a fair sample, whatever the blocks."""
-    stray: RowError | None = None
+    kinds: Array
+    """How many cells there are of each `Kind`."""
+    units: Counter[str]
+    whole: bool
+    categorical: bool
+    leading_zeros: bool
+    shown: set[tuple[Kind, int]]
+    """The `evidence` for numbers and for dates."""
+    comma: RowError | None
+    """About a cell like `1,5`, in a source where that might be two values."""
 
     @classmethod
-    def of(cls, column: Column, row_weights: Floats) -> Self:
-        values, word_rows = column.parsed()
-        present = row_weights > 0
-        if not present.all():
-            word_rows = list(compress(word_rows, present[word_rows]))
-        values = values[present & np.isfinite(values)]
-        profile = cls(len(values), len(word_rows), len(values))
-        if len(values):
-            profile.low, profile.high = float(values.min()), float(values.max())
-            profile.whole = bool((values == np.floor(values)).all()) and profile.high - profile.low < 2**62
-            profile.total = values.sum() if profile.whole and abs(profile.high) < 2**62 else 0.0
-        if word_rows:
-            remedy = "Correct it, or say that the column is a category."
-            profile.stray = column.stray_word(word_rows[0], remedy)
-        if isinstance(column, TextColumn):
-            digits = bool(len(values)) and profile.whole
-            profile.coded = column.categorical or (digits and bool(_CODE.search("\n".join(column.cells()))))
-        else:
-            profile.numbers = int(present.sum())  # NaN is an error here, not a missing cell
-        if word_rows or profile.coded or _ID_NAME.fullmatch(column.name):
-            codes, levels = column.levels
-            texts, counts = list(map(str.strip, levels)), np.bincount(codes[present], minlength=len(levels))
-            hashed = {_hashed(value): value for value in compress(texts, counts.tolist()) if value}
-            profile.filled = int(counts @ np.fromiter(map(bool, texts), bool, len(texts)))
-            profile.sample = {key: hashed[key][:400] for key in nsmallest(_SAMPLE, hashed)}
-        return profile
+    def of(cls, table: Table, name: str, present: Array | slice) -> Self:
+        column = table.columns[name]
+        cells = column.cells
+        kinds = np.bincount(cells.kinds[present], minlength=len(Kind))
+        units = Counter[str]()
+        if cells.units is not None:
+            counts = np.bincount(cells.units[present], minlength=len(cells.unit_names)).tolist()
+            units = +Counter(dict(zip(cells.unit_names[1:], counts[1:], strict=True)))
+        shown = {(kind, reading) for kind in (Kind.NUMBER, Kind.DATE) for reading in evidence(cells, kind)}
+        comma = None
+        if (Kind.NUMBER, SECOND) in shown and not table.spelling.has_decimal_commas:
+            row = int(np.argmax(np.isnan(cells.first) & (cells.kinds == Kind.NUMBER)))
+            problem = f"has {quoted(column.value(row).strip())}, which may be a number or a list."
+            comma = table.fault(name, row, f"{problem} {remedy(Kind.NUMBER)}, or say that it is a category.")
+        shown |= set(table.spelling.stated.items())
+        values = np.fmax(cells.first, cells.second)[present] if kinds[Kind.NUMBER] else np.zeros(0)
+        zeros = bool(kinds[Kind.NUMBER]) and column.has_leading_zeros()
+        return cls(
+            kinds, units, not (values > np.floor(values)).any(), column.is_categorical, zeros, shown, comma
+        )
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
-            self.numbers + other.numbers,
-            self.words + other.words,
-            self.filled + other.filled,
-            min(self.low, other.low),
-            max(self.high, other.high),
-            self.total + other.total,
+            self.kinds + other.kinds,
+            self.units + other.units,
             self.whole and other.whole,
-            self.coded or other.coded,
-            dict(nsmallest(_SAMPLE, (self.sample | other.sample).items())),
-            self.stray or other.stray,
+            self.categorical or other.categorical,
+            self.leading_zeros or other.leading_zeros,
+            self.shown | other.shown,
+            self.comma or other.comma,
+        )
+
+    @property
+    def unit(self) -> str:
+        """The commonest unit, if it is a sign such as $, or is commoner than none."""
+        unit, count = min(self.units.items(), key=lambda item: (-item[1], item[0]), default=("", 0))
+        return unit if not unit[-1:].isalpha() or count > self.kinds[Kind.NUMBER] - self.units.total() else ""
+
+    def magnitude(self) -> tuple[str, int, int]:
+        """The magnitude that fits the most cells, how many those are, and how many are of other kinds."""
+        kinds = self.kinds
+        numbers = kinds[Kind.NUMBER] - self.units.total() + self.units[self.unit] + kinds[Kind.BOOLEAN]
+        fits = {
+            "boolean": kinds[Kind.BOOLEAN],
+            "number": numbers,
+            "date": kinds[Kind.DATE],
+            "vector": kinds[Kind.VECTOR],
+        }
+        role = max(fits, key=fits.__getitem__) if any(fits.values()) else "number"
+        return role, fits[role], kinds[Kind.NUMBER : Kind.FAULT].sum() - fits[role]
+
+    @property
+    def coded(self) -> bool:
+        """Whether the type, or a leading zero as in 02134, says that the values are no magnitudes."""
+        return self.categorical or (self.leading_zeros and self.whole)
+
+    def scale(self, role: str) -> Scale:
+        kind = MAGNITUDES[role]
+        readings = [reading for of, reading in self.shown if of == kind]
+        return Scale(kind, self.unit, readings[0] if len(readings) == 1 else None)
+
+
+@dataclass
+class Sample:
+    """A column's distinct values with the smallest hashes: a fair sample, whatever the blocks."""
+
+    values: dict[int, str]
+    filled: int
+
+    @classmethod
+    def of(cls, table: Table, name: str, present: Array | slice) -> Self:
+        codes, values = table.columns[name].distinct
+        counts = np.bincount(codes[present], minlength=len(values))
+        levels = [
+            level_of(value) if count else "" for value, count in zip(values, counts.tolist(), strict=True)
+        ]
+        filled = np.fromiter(map(bool, levels), bool, len(levels))
+        checksums = (zlib.crc32(level.encode("utf-8", "surrogatepass")) for level in levels)
+        mixed = np.fromiter(checksums, np.uint64, len(levels)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes, firsts = np.unique(
+            ((mixed ^ mixed >> 29) * np.uint64(0xBF58476D1CE4E5B9))[filled], return_index=True
+        )
+        kept = zip(hashes.tolist(), np.flatnonzero(filled)[firsts[:_SAMPLE]].tolist(), strict=False)
+        return cls({key: levels[at][:400] for key, at in kept}, int(counts @ filled))
+
+    def __add__(self, other: "Sample") -> "Sample":
+        return Sample(
+            dict(sorted((self.values | other.values).items())[:_SAMPLE]), self.filled + other.filled
         )
 
     @property
     def distinct_share(self) -> float:
         """Distinct values over filled cells. Past the sample's size, the largest hash kept estimates it."""
-        distinct = len(self.sample) if len(self.sample) < _SAMPLE else _SAMPLE * 2**64 / max(self.sample)
+        distinct = len(self.values) if len(self.values) < _SAMPLE else _SAMPLE * 2**64 / max(self.values)
         return distinct / max(self.filled, 1)
 
-    @property
-    def counts_rows(self) -> bool:
-        """Whether the values are 0, 1, 2... or 1, 2, 3..., once each, and too many to be chance."""
-        once_each = self.high - self.low + 1 == self.numbers == 2 * self.total / max(self.low + self.high, 1)
-        return self.whole and self.numbers >= 50 and self.low in (0, 1) and once_each
+
+def _role_by_kind(name: str, profile: Profile, alone: bool) -> str | None:
+    """The role of a column that holds one kind of magnitude, unless its name or its codes say otherwise."""
+    role, fitting, others = profile.magnitude()
+    named = not alone and is_id_name(name) and role == "number" and profile.whole
+    return role if fitting and not (others or profile.coded or named) else None
 
 
-def role_of(name: str, profile: Profile, *, alone: bool) -> str:
-    """The column's role. One that is `alone` in its table is never left out."""
-    named_id = not alone and bool(_ID_NAME.fullmatch(name))
-    if not profile.numbers and not profile.words:
-        return "category" if profile.sample else "ignore"
-    if not profile.coded and profile.numbers > profile.words:
-        if not profile.words:
-            if named_id and profile.whole:
-                return "id" if profile.distinct_share > 0.85 else "category"
-            return "id" if profile.counts_rows and not alone else "number"
-        if profile.stray and not named_id and _are_strays(profile):
-            raise profile.stray
-    words = float(np.mean([_count_words(value) for value in profile.sample.values()]))
-    if words >= (2 if alone else 4) or (
-        words >= 1.5 and profile.distinct_share > 0.6 and profile.filled >= 10
-    ):
+def _role_by_sample(name: str, profile: Profile, sample: Sample, alone: bool) -> str:
+    """A magnitude is given here to a column whose odd cells look like mistakes, so that they are named."""
+    if not profile.kinds[Kind.NUMBER :].any() and len(sample.values) < 2:
+        return "ignore"
+    (role, fitting, others), named = profile.magnitude(), not alone and is_id_name(name)
+    values, various = sample.values.values(), sample.distinct_share > 0.85
+    if profile.kinds[Kind.FAULT] > others:
+        return role
+    if role != "boolean" and not (profile.coded or named):
+        spelt = sum(
+            cell.kind == Kind.WORD or cell.unit not in ("", profile.unit) for cell in map(read_cell, values)
+        )
+        rare = others <= max(1, fitting // 20) or (len(values) > 20 and (spelt <= 3 or various))
+        amounts = 10 * profile.units.total() > 9 * sample.filled and not (
+            profile.whole and sample.distinct_share < 0.5
+        )
+        if (fitting > others and rare) or (amounts and len(values) > 20):
+            return role
+    words = float(np.mean([count_words(value) for value in values]))
+    if words >= (2 if alone else 4) or (words >= 1.5 and sample.distinct_share > 0.6 and sample.filled >= 10):
         return "text"
-    if profile.distinct_share > 0.85:
-        if alone:
-            return "text"
-        if named_id or profile.filled >= 20:
-            return "id"
+    if various and (alone or named or sample.filled >= 20):
+        return "text" if alone else "id"
     return "category"
 
 
-def role_in(column: Column, *, alone: bool) -> str:
-    """The role of a column that is all in one piece, and whose rows weigh the same."""
-    return role_of(column.name, Profile.of(column, np.ones(len(column.parsed()[0]))), alone=alone)
+def _summaries(batch: Batch, summary: type[Profile] | type[Sample], names: list[str]) -> tuple[object, ...]:
+    present = slice(None) if batch.weights.all() else batch.weights > 0
+    table = batch.rows.matched(names, complete=True)
+    return tuple(summary.of(table, name, present) for name in names)
 
 
-def _are_strays(profile: Profile) -> bool:
-    """Whether the words among a column's numbers look like mistakes, not like values such as "5+"."""
-    spelt = TextColumn("", list(profile.sample.values())).parsed()[1]
-    rare = profile.words <= max(1, profile.numbers // 20)
-    return rare or (len(spelt) <= 3 and len(profile.sample) > 20)
+def assign_roles(
+    batches: Blocks[Batch], names: list[str], stated: Mapping[str, str], expect_text: bool = False
+) -> dict[str, tuple[str, Scale]]:
+    """Each column's role, and the scale of a magnitude. The batches' rows are tables.
+
+    With `expect_text`, the only column of words is text, however short they are.
+    """
+    roles = dict(stated)
+    if not all(_NO_NAME.fullmatch(name) or roles.get(name) in LEFT_OUT for name in names):
+        roles = {name: "ignore" for name in names if _NO_NAME.fullmatch(name)} | roles
+    alone = sum(roles.get(name) not in LEFT_OUT for name in names) == 1
+
+    def summarise(summary: type[Profile] | type[Sample], some: list[str]) -> dict[str, object]:
+        return dict(zip(some, batches.sum(_summaries, summary, some), strict=True)) if some else {}
+
+    profiles: dict[str, Profile] = summarise(
+        Profile, [n for n in names if roles.get(n, "number") in MAGNITUDES]
+    )  # type: ignore[assignment]
+    for name, profile in profiles.items():
+        if roles.get(name) == "number":
+            roles[name] = profile.magnitude()[0]
+        elif name not in roles and (role := _role_by_kind(name, profile, alone)):
+            roles[name] = role
+    samples: dict[str, Sample] = summarise(Sample, [name for name in names if name not in roles])  # type: ignore[assignment]
+    roles |= {name: _role_by_sample(name, profiles[name], sample, alone) for name, sample in samples.items()}
+    worded = [name for name in samples if roles[name] == "category" and profiles[name].kinds[Kind.WORD]]
+    if expect_text and "text" not in roles.values() and len(worded) == 1:
+        roles[worded[0]] = "text"
+    for name, profile in profiles.items():
+        if profile.comma and roles[name] == "number" and name not in stated:
+            raise profile.comma
+    return {
+        name: (roles[name], profiles[name].scale(roles[name]) if roles[name] in MAGNITUDES else Scale())
+        for name in names
+    }
+
+
+def roles_in(table: Table, stated: Mapping[str, str]) -> dict[str, tuple[str, Scale]]:
+    """As `assign_roles`, for one table whose rows weigh the same."""
+    ones = np.ones(len(table))
+    return assign_roles(LocalBlocks([Batch(table, ones, ones)]), list(table.columns), stated)

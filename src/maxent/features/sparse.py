@@ -1,6 +1,8 @@
 """Assembling CSR arrays from parts that are known to be valid."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 
 import numpy as np
 import scipy.sparse
@@ -8,17 +10,31 @@ import scipy.sparse
 from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.kernels.jit import kernel
 
-_BLANK = vars(scipy.sparse.csr_array((1, 1)))
+
+@lru_cache(maxsize=64)
+def _blank_row(width: int) -> Sparse:
+    return scipy.sparse.csr_array((1, width))
 
 
 def csr(values: Floats, indices: Array, ends: Array, width: int) -> Sparse:
-    """A CSR array, without SciPy's checks, which take longer than encoding a short text."""
+    """A CSR array of these very arrays. SciPy's checks would take longer than encoding a short text."""
     if len(indices) >= 2**31:
         raise ValueError(f"{len(indices):,} non-zero values are more than one block of rows can hold.")
-    matrix = object.__new__(scipy.sparse.csr_array)
-    matrix.maxprint, matrix._shape = _BLANK["maxprint"], (len(ends) - 1, width)
+    matrix = copy(_blank_row(width)) if len(ends) == 2 else scipy.sparse.csr_array((len(ends) - 1, width))
     matrix.data, matrix.indices, matrix.indptr = values, indices, ends.astype(np.int32, copy=False)
     return matrix
+
+
+def _from_dense(array: Floats) -> Sparse:
+    held, (n_rows, width) = np.flatnonzero(flat := array.ravel()), array.shape
+    ends = np.zeros(n_rows + 1, np.int32)
+    np.cumsum(flat != 0 if width == 1 else np.count_nonzero(array, axis=1), out=ends[1:])
+    return csr(
+        flat.take(held),
+        (held % width).astype(np.int32) if width > 1 else np.zeros(len(held), np.int32),
+        ends,
+        width,
+    )
 
 
 @kernel
@@ -42,7 +58,7 @@ def _append(
 
 def side_by_side(parts: Sequence[Matrix]) -> Sparse:
     """The parts' columns, joined in order."""
-    parts = [scipy.sparse.csr_array(part) if isinstance(part, np.ndarray) else part for part in parts]
+    parts = [_from_dense(part) if isinstance(part, np.ndarray) else part for part in parts]
     if len(parts) == 1:
         return parts[0]
     ends = np.zeros(len(parts[0].indptr), np.int64)
@@ -77,7 +93,7 @@ def renumbered(matrix: Sparse, numbers: Array, width: int) -> Sparse:
 
 
 def holders(matrix: Sparse, row_weights: Floats, held: Array | None = None) -> Floats:
-    """For each column, the weight of the rows that store it, or only of the entries marked `held`."""
+    """For each column, the weight of the rows that store it, each times any entry in `held`."""
     ones = np.ones(len(matrix.indices)) if held is None else held.astype(np.float64)
     totals: Floats = row_weights @ csr(ones, matrix.indices, matrix.indptr, matrix.shape[1])
     return totals

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from maxent.arrays import Floats, Sparse
+from maxent.data.cells import is_missing
+from maxent.data.levels import text_of
+from maxent.data.table import Table
 from maxent.errors import RowError
-from maxent.features.columns import columns_of
 from maxent.features.encoder import Encoder
-from maxent.features.forms import form_of, is_table, settled, wrong_form
+from maxent.features.forms import form_of, settled, wrong_form
 from maxent.features.recipes import FAMILIES, Recipe
 from maxent.features.sparse import side_by_side, stacked
 from maxent.features.state import damaged, field, restore_table, strings_state, vector
@@ -25,13 +27,22 @@ _CHUNK = 1 << 17
 """Characters handled at a time, so that their terms stay in the processor's cache."""
 
 
+def checked_texts(texts: list[Any]) -> list[str]:
+    """Each row is a string, or is missing, as an empty cell of a frame is."""
+    if set(map(type, texts)) <= {str}:
+        return texts
+    for row, text in enumerate(texts):
+        if not (isinstance(text, str) or is_missing(text)):
+            raise RowError(
+                row, f"expected a string, but got {text!r:.40}.{' Decode it.' * isinstance(text, bytes)}"
+            )
+    return list(map(text_of, texts))
+
+
 def chunks(texts: Sequence[str]) -> list[Sequence[str]]:
-    """Check that each row is a string, and cut the rows into runs of about `_CHUNK` characters."""
+    """The rows, in runs of about `_CHUNK` characters."""
     cuts, size = [0], 0
     for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            remedy = "Decode it first." if isinstance(text, bytes) else 'Use "" for a row with no text.'
-            raise RowError(row, f"expected a string, but got {text!r:.40}. {remedy}")
         if size > _CHUNK:
             cuts.append(row)
             size = 0
@@ -88,11 +99,11 @@ class TextEncoder(Encoder):
     def encode(self, rows: Any) -> Sparse:
         rows = settled(rows)
         if not (type(rows) is list and rows and type(rows[0]) is str):
-            if is_table(rows) and len(columns := columns_of(rows)) == 1:
-                rows = next(iter(columns.values()))().cells()
+            if isinstance(rows, Table) and len(rows.columns) == 1:
+                rows = next(iter(rows.columns.values())).texts()
             elif form_of(rows) not in ("text", None):
                 raise wrong_form("a list of strings", rows)
-        parts = chunks(rows)
+        parts = chunks(checked_texts(rows))
         if len(parts) == 1 or self.tokenizer:  # a user's function need not be safe on threads
             return stacked([self._encode(part) for part in parts])
         return stacked(parallel_map(self._encode, parts))

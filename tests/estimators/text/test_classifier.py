@@ -155,7 +155,7 @@ def test_the_general_classifier_uses_words_unless_it_is_tuned(topics):
         (TextClassifier(min_count=3), DOCS, "min_count=3 .* 2 rows"),
         (TextClassifier(), [""] * 5, "no training row has a feature"),
         (TextClassifier(tokenizer="spaces"), DOCS, "tokenizer must be a function"),
-        (TextClassifier(), [*DOCS[:4], None], "Row 4"),
+        (TextClassifier(), [*DOCS[:4], 7], "Row 4"),
     ],
 )
 def test_bad_input(model, rows, message):

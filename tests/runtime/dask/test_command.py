@@ -117,7 +117,7 @@ def test_an_unreachable_scheduler(train, tmp_path, monkeypatch):
     [
         (["--memory-limit", "2"], "a size with a unit"),
         (["--memory-limit", "50MB"], "at least 800MB"),
-        (["--l1", "1"], "Set --l1 0"),
+        (["--l1", "1", "--memory-limit", "1GB"], "Set --l1 0"),
         (["-o", "parts/0.csv.gz"], "also an input"),
     ],
 )

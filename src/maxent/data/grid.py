@@ -1,23 +1,32 @@
-"""Finding the header in a grid of cells, as a CSV file or a worksheet has them, and naming the columns."""
+"""From a grid of cells, as a CSV file or a worksheet has them, to tables: its header, and what is no row."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
+
+from maxent.batch import Origin
+from maxent.data.cells import Kind, read_cell
+from maxent.data.column import Column
+from maxent.data.levels import text_of
 from maxent.data.options import ReadOptions
-from maxent.data.rows import Origin, Table, name_key
-from maxent.errors import FileError, warn
+from maxent.data.spelling import Spelling
+from maxent.data.table import Table, name_key
+from maxent.errors import FileError, NoRows, warn
 from maxent.wording import counted, listed
 
-Row: TypeAlias = list[str]
+Row: TypeAlias = list[Any]
+"""Text, and in a worksheet typed values too. A header is found from the text of the first rows."""
 NumberedRow: TypeAlias = tuple[int, Row]
 
 _MAX_TITLE = 20
-_GAPS = ("?", "NA", "NaN", "nan")
-_NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
+_TOTAL = re.compile(
+    r"(?i)\W*((grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma)|合计|总计|合計)\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ def find_heading(
     """Read the start of a grid, without its blank lines. `names` are the ones a header is likely to hold."""
     rows = [row for _, row in sample]
     if not rows:
-        raise FileError(file, "there are no rows.")
+        raise NoRows(file)
     if options.header is False:
         return Heading(_column_names(file, [""] * len(rows[0])), 0, False)
     searching = options.skip is None
@@ -90,20 +99,24 @@ def _looks_like_data(rows: list[Row], only: Collection[str] = ()) -> bool:
     """Whether a cell of the first row (`only` one of these) recurs in its column, as a name would not."""
     keys = set(map(name_key, only))
     return any(
-        below.count(cell) > min(2, len(below) // 10) and not _NUMBER.fullmatch(cell)
+        below.count(cell) > min(2, len(below) // 10) and not _is_value(cell)
         for cell, below in _columns_below(rows)
         if not keys or name_key(cell) in keys
     )
 
 
+def _is_value(cell: str) -> bool:
+    return read_cell(cell).kind in (Kind.NUMBER, Kind.DATE, Kind.BOOLEAN)
+
+
 def _over_numbers(rows: list[Row]) -> list[str]:
-    return [cell for cell, below in _columns_below(rows) if below and all(map(_NUMBER.fullmatch, below))]
+    return [cell for cell, below in _columns_below(rows) if below and all(map(_is_value, below))]
 
 
 def names_over_numbers(rows: list[Row]) -> bool:
-    """Whether the first row has a word above a column of numbers, or counts the columns as pandas does."""
+    """Whether the first row has a word above numbers or dates, or counts the columns as pandas does."""
     counting = len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0]))))
-    return counting or any(not _NUMBER.fullmatch(cell) and cell not in _GAPS for cell in _over_numbers(rows))
+    return counting or any(read_cell(cell).kind == Kind.WORD for cell in _over_numbers(rows))
 
 
 def _is_header(file: str, line: int, rows: list[Row]) -> bool:
@@ -124,35 +137,43 @@ def _column_names(file: str, header: Row) -> list[str]:
     return names
 
 
+def is_blank(cells: Iterable[Any]) -> bool:
+    return not any(text_of(cell).strip() for cell in cells)
+
+
 def grid_tables(
     origin: Origin,
     sample: list[NumberedRow],
     rows: Iterator[NumberedRow | None],
     heading: Heading,
+    spell: Callable[[int], Spelling],
     remedy: Callable[[Row], str],
 ) -> Iterator[Table]:
     """Cut a grid into tables, one at each `None` in `rows` and one at the end. Only the first may be empty.
 
-    Empty cells past the last column are dropped. Any other row of the wrong length is an error, for which
-    `remedy` has the advice.
+    A column with no name and no values is dropped. A row of the wrong length is an error, for which `remedy`
+    has the advice. `spell` gives the spelling of a file with so many columns.
     """
     header = sample[heading.rows_above - 1][1] if heading.has_header else [""] * len(heading.names)
-    used = [
-        index
-        for index, name in enumerate(header)
-        if name.strip()
-        or any(row[index].strip() for _, row in sample[heading.rows_above :] if index < len(row))
-    ] or [0]
-    unused = sorted(set(range(used[-1])) - set(used))
-    width = used[-1] + 1
+    below = [row for _, row in sample[heading.rows_above :]]
+    named = [index for index, name in enumerate(header) if name.strip()]
+    used = {*named, *(i for i in range(len(header)) if not is_blank(row[i] for row in below if i < len(row)))}
+    used, width = used or {0}, len(header)
+    least, spelling = max(named or used) + 1, spell(len(used))
+    unnamed = frozenset(heading.names[i] for i in range(width) if heading.has_header and i not in named)
     repeat = header if heading.has_header and len(used) > 1 else None
 
     def table() -> Table:
-        columns = {heading.names[index]: [row[index] for row in batch] for index in used}
-        return Table(columns, Origin(origin.file, lines, origin.unit), heading.has_header)
+        columns = {
+            name: Column(list(cells))
+            for index, (name, *cells) in enumerate(zip(heading.names, *batch, strict=False))
+            if index in used or not is_blank(cells)
+        }
+        place = Origin(origin.name, np.array(lines, np.int64), origin.unit)
+        return Table(columns, len(batch), place, spelling, heading.has_header, unnamed=unnamed)
 
     def refuse(line: int, problem: str) -> FileError:
-        return FileError(f"{origin.file}, {origin.unit} {line}", problem)
+        return FileError(f"{origin.name}, {origin.unit} {line}", problem)
 
     batch: list[Row] = []
     lines: list[int] = []
@@ -166,15 +187,36 @@ def grid_tables(
                 batch, lines, started = [], [], True
             continue
         line, row = item
-        if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-            if not "".join(row).strip():
+        if len(row) != width:
+            if is_blank(row) and len(row) < least:
                 continue
-            raise refuse(line, f"{counted(len(row), 'cell')} where {width} were expected. {remedy(row)}")
-        if unused and any(row[index].strip() for index in unused):
-            raise refuse(line, "a value stands in a column that has no name. Name it in the header.")
+            if len(row) < least or not is_blank(row[width:]):
+                raise refuse(line, f"{counted(len(row), 'cell')} where {least} were expected. {remedy(row)}")
+            row += [""] * (width - len(row))
         if row == repeat:
             raise refuse(line, "the header comes again, as when files are joined. Remove it.")
         batch.append(row)
         lines.append(line)
     if batch or not started:
         yield table()
+
+
+def refuse_sum_row(table: Table) -> None:
+    """The last row is no row if its numbers add up those above: all of them, or any beside the word Total."""
+    if len(table) < 3:
+        return
+    last = {column: column.value(len(table) - 1) for column in table.columns.values()}
+    worded, sums = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in last.values()), []
+    for column in (column for column, cell in last.items() if read_cell(cell).kind == Kind.NUMBER):
+        _, first, second, *_ = column.cells
+        readings = np.nan_to_num(
+            [np.where(first == first, first, second), np.where(second == second, second, first)]
+        )
+        above, below = readings[:, :-1], readings[:, -1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            close = np.isclose(above.sum(axis=1), below, rtol=1e-2 if worded else 1e-9, atol=0) & (below != 0)
+        sums.append((close & (worded | (np.count_nonzero(above, axis=1) >= 10))).any())
+        if not (worded or sums[-1]):
+            return
+    if any(sums):
+        raise table.origin.error(len(table) - 1, "this row adds up the rows above it. Remove it.")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 from maxent.wording import quoted
@@ -33,7 +34,7 @@ def pair(flag: str, text: str, form: str) -> tuple[str, float]:
     return name.strip(), number(flag, value)
 
 
-def pairs(flag: str, texts: list[str] | None, form: str) -> dict[str, float]:
+def pairs(flag: str, texts: Sequence[str] | None, form: str) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, value in (pair(flag, text, form) for text in texts or ()):
         if name in found:

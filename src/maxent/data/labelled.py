@@ -1,0 +1,197 @@
+"""Labelled files, read as one: to train on, or to score a model on."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from maxent.batch import Batch
+from maxent.data.labels import implausibility, report_lookalikes
+from maxent.data.matching import Matcher
+from maxent.data.options import UNSTATED, ReadOptions
+from maxent.data.reader import BATCH_SIZE
+from maxent.data.source import FileName, Source, absolute
+from maxent.data.training_file import TrainingFile, read_first
+from maxent.errors import FileError, NoRows
+from maxent.options import number_or_word
+from maxent.runtime.blocks import Blocks, LocalBlocks
+from maxent.wording import counted, quoted
+
+Loader = Callable[..., Blocks[Batch]]
+"""`load(function, sources, *arguments, sizes=...)` of a fit's workers."""
+
+
+@dataclass
+class Census:
+    """What some batches hold. Those of all the batches add up."""
+
+    n_rows: int = 0
+    unlabelled: int = 0
+    labels: dict[str, None] = field(default_factory=dict)
+    """In order of first appearance."""
+    multilabel: bool = False
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        targets = batch.targets.tolist()
+        unlabelled, multilabel = targets.count(None), list in set(map(type, targets))
+        labels = dict.fromkeys(chain.from_iterable(map(_listed, targets)) if multilabel else targets)
+        labels.pop(None, None)
+        return cls(len(targets) - unlabelled, unlabelled, labels, multilabel)
+
+    def __iadd__(self, other: "Census") -> Self:
+        self.n_rows += other.n_rows
+        self.unlabelled += other.unlabelled
+        self.labels |= other.labels
+        self.multilabel |= other.multilabel
+        return self
+
+
+@dataclass(frozen=True)
+class LabelledFiles:
+    name: str
+    batches: Blocks[Batch]
+    """The rows that have a label, which is a list in every row if any row has several."""
+    census: Census
+    training: TrainingFile
+    roles: dict[str, str] = field(default_factory=dict)
+    """Those of the inputs' roles that the user or the format settles."""
+
+
+def read_training(
+    paths: Sequence[FileName],
+    options: ReadOptions,
+    label: str | None,
+    weight: str | None,
+    stated: Mapping[str, str],
+    load: Loader | None = None,
+) -> LabelledFiles:
+    """The first file with rows settles the columns. With `load`, workers read the files, in batches."""
+    name, first = _name(paths), None
+    while first is None:
+        if not paths:
+            raise NoRows(name)
+        try:
+            with Source(paths[0], options, BATCH_SIZE if load else None) as source:
+                first = read_first(source, label, weight, stated)
+        except NoRows:
+            pass
+        paths = paths if first and load else paths[1:]
+    batch, training, roles = first
+    known = Census.of(batch).labels
+    matcher = Matcher(training, known, options, weight=training.weight, more_training=True)
+    if load:
+        sizes = [Path(path).stat().st_size + 1 for path in paths]
+        batches = load(
+            _batches,
+            list(map(absolute, paths)),
+            matcher,
+            BATCH_SIZE * (1 if training.inputs else 2),
+            sizes=sizes,
+        )
+    else:
+        batches = LocalBlocks([batch, *(each for path in paths for each in _batches(path, matcher))])
+    files = _finished(name, batches, training, multilabel=False)
+    census, as_classes = (
+        files.census,
+        roles.get(training.label or "") or (training.label is None and options.format),
+    )
+    if not (census.multilabel or as_classes or options.label_position) and (
+        why := implausibility(census.labels, census.n_rows)
+    ):
+        raise FileError(name, f"{why} {_override(training)}")
+    report_lookalikes(name, census.labels)
+    return replace(files, roles={name: role for name, role in roles.items() if name in training.inputs})
+
+
+def read_test(
+    paths: Sequence[FileName], first: FileName, options: ReadOptions, files: LabelledFiles
+) -> LabelledFiles:
+    """Test files take the options that shape the `first` training file, if they are named like it."""
+    alike = Path(paths[0]).suffixes[-2:] == Path(first).suffixes[-2:]
+    shared = options.shape() if alike else UNSTATED
+    training = files.training
+    matcher = Matcher(training, files.census.labels, shared, weight=training.weight, needs_weight=False)
+    return read_scored(paths, matcher, files.census.multilabel)
+
+
+def read_scored(paths: Sequence[FileName], matcher: Matcher, multilabel: bool) -> LabelledFiles:
+    """Files to score a model on, in memory, with labels in the model's form: lists, or one to a row."""
+    batches = [batch for path in paths for batch in _batches(path, matcher)]
+    if not batches:
+        raise NoRows(_name(paths))
+    files = _finished(_name(paths), LocalBlocks(batches), matcher.training, multilabel)
+    return (
+        files
+        if files.census.multilabel == multilabel
+        else replace(files, batches=files.batches.map(_one_label_each))
+    )
+
+
+def _one_label_each(batch: Batch) -> Batch:
+    for row, labels in enumerate(batch.targets):
+        if len(labels) != 1:
+            raise batch.origin.error(
+                row, f"it has {len(labels)} labels, but the model gives one label to a row."
+            )
+    return replace(batch, targets=np.fromiter((label for (label,) in batch.targets), object, len(batch)))
+
+
+def _name(paths: Sequence[FileName]) -> str:
+    first = Source(paths[0]).name
+    return first if len(paths) == 1 else f"{first} and {counted(len(paths) - 1, 'more file')}"
+
+
+def _override(training: TrainingFile) -> str:
+    if training.label:
+        return f"Choose another --label, or if they are classes, pass --category {quoted(training.label)}."
+    mallet = "A file of MALLET's, with a name before each label, needs the names cut off. "
+    return (
+        mallet * (training.options.format == "events")
+        + f"If they are classes, pass --format {training.options.format}."
+    )
+
+
+def _batches(path: FileName, matcher: Matcher, batch_size: int | None = None) -> Iterator[Batch]:
+    """An empty file among many is no fault."""
+    try:
+        yield from (batch for batch, _ in matcher.read(path, batch_size) if len(batch))
+    except NoRows:
+        return
+
+
+def _finished(name: str, batches: Blocks[Batch], training: TrainingFile, multilabel: bool) -> LabelledFiles:
+    census, libsvm = batches.sum(Census.of), training.options.format == "libsvm"
+    census.multilabel |= multilabel
+    firsts: dict[Any, str] = {}  # LIBSVM's labels are numbers, so +1 and 1.0 are one
+    spellings = {
+        label: firsts.setdefault(number_or_word(label) if libsvm else label, label) for label in census.labels
+    }
+    census.labels = dict.fromkeys(firsts.values())
+    if none_apply := libsvm and census.multilabel:  # that is how LIBSVM writes an empty list
+        census.n_rows, census.unlabelled = census.n_rows + census.unlabelled, 0
+    if not census.n_rows:
+        raise FileError(name, "no row has a label.")
+    if census.unlabelled or census.multilabel or len(firsts) < len(spellings):
+        batches = batches.map(_labelled, spellings, census.multilabel, none_apply)
+    return LabelledFiles(name, batches, census, training)
+
+
+def _listed(target: str | list[str] | None) -> Iterable[str]:
+    return [target] if isinstance(target, str) else target or ()
+
+
+def _labelled(batch: Batch, spellings: dict[str, str], multilabel: bool, none_apply: bool) -> Batch:
+    if not none_apply and len(rows := np.flatnonzero([target is not None for target in batch.targets])) < len(
+        batch
+    ):
+        batch = batch.take(rows)
+    spell = spellings.__getitem__
+    labels = (
+        list(dict.fromkeys(map(spell, _listed(each)))) if multilabel else spell(each)
+        for each in batch.targets
+    )
+    return replace(batch, targets=np.fromiter(labels, object, len(batch)))

@@ -1,0 +1,83 @@
+"""How one file spells its numbers and dates, which settles the cells that can be read in two ways."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from maxent.data.cells import Kind
+from maxent.data.column import Cells
+from maxent.data.options import ReadOptions
+from maxent.options import in_command
+
+FIRST, SECOND = 0, 1
+"""The two readings of a `Cell`."""
+
+
+def evidence(cells: Cells, kind: Kind) -> set[int]:
+    """The readings that some cell of this kind allows, to the exclusion of the other."""
+    if cells.first is cells.second:
+        return set()
+    own, readings = cells.kinds == kind, {FIRST: cells.second, SECOND: cells.first}
+    return {reading for reading, other in readings.items() if (own & np.isnan(other)).any()}
+
+
+def _readings(options: ReadOptions) -> dict[Kind, int]:
+    named = {Kind.NUMBER: options.decimal, Kind.DATE: options.dates}
+    return {kind: SECOND if name in (",", "day-first") else FIRST for kind, name in named.items() if name}
+
+
+@dataclass
+class Spelling:
+    """The batches of a file share one. By default it is that of values that were not cut from lines."""
+
+    separator: str | None = None
+    stated: dict[Kind, int] = field(default_factory=dict)
+    """The reading that the user named, for numbers and for dates."""
+    usual: dict[Kind, int] = field(default_factory=dict)
+    """The reading that the user named for the model's training file, if that was of this file's kind."""
+    shown: dict[tuple[str, Kind], set[int]] = field(default_factory=dict)
+    """The `evidence` of each column so far."""
+    taken: dict[str, int] = field(default_factory=dict)
+    """How each column's doubtful cells have been read so far."""
+
+    @classmethod
+    def of(cls, options: ReadOptions, habits: ReadOptions, separator: str | None) -> Self:
+        alike = habits.format in (None, options.format) and habits.separator in (None, separator)
+        return cls(separator, _readings(options), _readings(habits) if alike else {})
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        """Whether `1,5` is known to be a number, and not two."""
+        return self.stated.get(Kind.NUMBER, SECOND if self.separator == ";" else FIRST) == SECOND
+
+    def choose(
+        self, own: set[int], others: Iterable[Cells], kind: Kind, pointed: bool, habit: int | None
+    ) -> int | None:
+        """The reading for a column's doubtful cells, or None if nothing settles it.
+
+        `own` is the column's evidence. The cells are `pointed` if all are like `1.200`, and not like `1,200`.
+        `habit` is the reading that the model's training rows showed.
+        """
+        if kind in self.stated:
+            return self.stated[kind]
+        if pointed and self.separator == "," and not own and kind not in self.usual:
+            return FIRST
+        alike = (cells for cells in others if (cells.kinds == kind).sum() > (cells.kinds == Kind.WORD).sum())
+        if shown := own or {reading for cells in alike for reading in evidence(cells, kind)}:
+            return min(shown) if len(shown) == 1 else None
+        if kind in self.usual:
+            return self.usual[kind]
+        if pointed and self.separator != ";":  # a decimal point is usual here, unless training had none
+            return None if habit == SECOND else FIRST
+        return habit if kind == Kind.DATE or self.separator != "," or habit == FIRST else None
+
+
+def remedy(kind: Kind) -> str:
+    """How to settle a doubtful cell."""
+    if not in_command():
+        return f"Convert the column to {'dates' if kind == Kind.DATE else 'numbers'} first"
+    if kind == Kind.DATE:
+        return "Pass --dates day-first or --dates month-first"
+    return 'Name the decimal mark with --decimal "," or --decimal "."'
