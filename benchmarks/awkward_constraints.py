@@ -11,6 +11,7 @@ import argparse
 import decimal
 import math
 import sys
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -284,7 +285,8 @@ def verdict(case, **options):
     """What is wrong with the product's answer, or that it is right."""
     plan = case.plan
     try:
-        result = maxent.reweight(**case.arguments, **options)
+        with warnings.catch_warnings(record=True, action="always") as warned:
+            result = maxent.reweight(**case.arguments, **options)
     except ValueError as error:
         return "right" if plan.excess and isinstance(error, maxent.InfeasibleError) else "refused"
     p, allowed = result.row_weights / result.row_weights.sum(), 1e-7 + 30 * case.doubt
@@ -296,9 +298,10 @@ def verdict(case, **options):
         case.p[p == 0].sum() > plan.blur or not (plan.blur or plan.possible is not None)
     ):
         return "false boundary"
-    if plan.possible is not None and (p[~plan.possible].any() or not result.report.boundary):
+    plain = plan.possible is not None and case.p[plan.possible].min() > plan.blur
+    if plain and (p[~plan.possible].any() or not result.report.boundary):
         return "missed boundary"
-    return "right"
+    return "false alarm" if warned and case.doubt < 1e-7 else "right"
 
 
 def main():

@@ -10,8 +10,11 @@ from scipy.special import entr, logsumexp, softmax
 
 from benchmarks.awkward_constraints import KINDS, case_of, verdict
 from maxent import InfeasibleError, fit_distribution, reweight
+from maxent.errors import FitWarning
 
 U = np.arange(-500, 501) / 100
+WITHIN_ROUNDING = [1116, 3314, 3483, 4632, 5680, 9152]
+"""Seeds whose targets are a few last digits to one side of a boundary."""
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +104,7 @@ def test_a_far_light_point_does_not_hide_a_miss():
 
 
 def test_a_target_near_its_end_is_not_at_it_for_being_large():
-    fitted = fit_distribution([0, 1], {"x": (np.array([1e15, 1e15 + 4]), 1e15 + 1)})
+    fitted = fit_distribution([0, 1], {"x": (np.array([1e15, 1e15 + 32]), 1e15 + 8)})
     assert fitted.probabilities == approx([0.75, 0.25])
 
 
@@ -122,6 +125,54 @@ def test_a_mean_that_the_others_imply_is_named():
     assert fitted.report.implied == ("fahrenheit",)
 
 
-@pytest.mark.parametrize("seed", range(4 * len(KINDS)), ids=lambda seed: KINDS[seed % len(KINDS)].__name__)
+def test_a_total_that_was_written_with_15_digits_is_implied_by_its_parts():
+    parts = np.random.default_rng(0).uniform(1, 2, (2, 2000))
+    a, b, total = np.vectorize(lambda value: float(f"{value:.15g}"))([*parts, parts.sum(axis=0)])
+    alone = reweight({"a": a, "b": b}, means={"a": 1.6, "b": 1.3})
+    result = reweight({"a": a, "b": b, "total": total}, means={"a": 1.6, "b": 1.3, "total": 2.9 + 1e-10})
+    assert_allclose(result.row_weights, alone.row_weights, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("centre", "problem"), [(3000, "may change each weight"), (10_000, "lost in rounding")]
+)
+def test_powers_that_a_float_cannot_hold_get_a_warning(centre, problem):
+    with pytest.warns(FitWarning, match=f"{problem}.*central moments"):
+        on_powers(centre)
+
+
+@pytest.mark.parametrize("central", [[0, 100, 0, 2e4], [0, 100, 500], [0, 100, 0, 5e4]])
+def test_a_narrow_peak_on_a_wide_support_has_its_moments(central):
+    u = np.arange(-300.0, 30_000)
+    fitted = fit_distribution(u, {k: (u**k, moment) for k, moment in enumerate(central, 1)})
+    for k, moment in enumerate(central, 1):
+        assert fitted.probabilities @ u**k == approx(moment, abs=1e-6 * 10**k)
+    assert fitted.report.n_iter < 100
+
+
+def test_many_cells_that_overlap_need_agree_only_to_ten_digits():
+    random = np.random.default_rng(0)
+    sample = dict(zip("abc", random.integers(0, 22, (3, 10_000)), strict=True))
+    truth, totals = np.exp(np.sin(sample["a"] * sample["b"]) + np.cos(sample["a"] + sample["c"])), {}
+    for name, slip in (("b", 0), ("c", 4e-11)):
+        table = np.zeros((22, 22))
+        np.add.at(table, (sample["a"], sample[name]), truth * (1 + slip * (sample["a"] % 2)))
+        totals["a", name] = dict(np.ndenumerate(table))
+    assert_allclose(reweight(sample, totals=totals).row_weights, truth, rtol=1e-6)
+
+
+def test_a_conflict_among_many_cells_is_named():
+    a, b, c = np.random.default_rng(0).integers(1, 500, (3, 10_000))
+    a[:2], b[:2] = 0, [0, 1]  # b=0 occurs only with a=0, but wants more than all of its total
+    totals = {name: np.bincount(codes).astype(float) for name, codes in (("a", a), ("b", b), ("c", c % 2))}
+    totals["b"][:2] += [3, -3]
+    with pytest.raises(InfeasibleError) as caught:
+        reweight({"a": a, "b": b, "c": c % 2}, totals={k: dict(enumerate(v)) for k, v in totals.items()})
+    assert caught.value.constraints == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(4 * len(KINDS)), *WITHIN_ROUNDING], ids=lambda seed: KINDS[seed % len(KINDS)].__name__
+)
 def test_awkward_problems_get_their_known_answers(seed):
     assert verdict(case_of(seed)) == "right"

@@ -13,12 +13,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from maxent.arrays import Array, Floats
-from maxent.constrain.face import EPSILON, Face
+from maxent.constrain.face import EPSILON, MOST_CELLS, Face
 from maxent.core.linalg import Operator, conjugate_gradients, factorise
 from maxent.designs.sample import SamplePiece, chunks
 
-MOST_CELLS = 850
-"""With more cells than this, no matrix of cells × cells is formed."""
 ROUNDING = 4 * EPSILON
 """The noise in a combination of features, relative to the size of its terms."""
 _RIDGE = 1e-12
@@ -114,13 +112,16 @@ class Combinations(NamedTuple):
     rank: int
 
 
-def orthogonal(face: Face, mix: Floats, cells: Array, mass: Floats, *, centred: bool) -> Combinations:
+def orthogonal(
+    face: Face, mix: Floats, cells: Array, mass: Floats, *, centred: bool, coarse: Floats | float = 1.0
+) -> Combinations:
     """Make the combinations in `mix` orthogonal to each other, and to the features marked as `cells`.
 
     Rows count by their `mass`. Columns are measured from their means if `centred`, or from their targets.
+    Each feature's rounding is `coarse` times that of a float.
     """
     p, n, leads = mass / mass.sum(), len(face.numbers), np.abs(mix).argmax(axis=0)
-    sizes, mix = face.sizes(p)[:, None], mix.copy()
+    sizes, mix = (coarse * face.sizes(p))[:, None], mix.copy()
     margins = face.beside_cells(face.numbers[:0])
     products = Products(margins, mass, None if centred else face.shares, cells[n:])
     regress = products.solver(1e-14)
@@ -183,7 +184,6 @@ class Basis:
         """For all the features, or those marked `among`. Orthonormal over the rows, if need be."""
         n, system, ones = len(face.numbers), face.system, np.ones(face.n_rows)
         free = (face.reach[0] < face.reach[1]) & (True if among is None else among)
-        is_cell = np.arange(len(free)) >= n
         even = Products(face.piece, ones, None, free)
         # A margin's largest cell follows from the others, and loses least by being left to.
         for owner in range(n, len(system.constraints)):
@@ -194,17 +194,30 @@ class Basis:
         if not free[:n].any() or (even.whole and even.far_from_dependent(ROUNDING * face.target_sizes)):
             even.centre = face.observed
             return cls(face, free, even=even)
-        found = orthogonal(face, each_alone(free & ~is_cell), free & is_cell, ones, centred=True)
+        return cls(face, free).orthonormal()
+
+    def orthonormal(self) -> "Basis":
+        """The same constraints, centred and orthonormal when the rows have equal weights."""
+        if self.mix is not None:
+            return self
+        # Spreadsheets and R write 15 digits, so what is left of a total beside its parts may be that coarse.
+        face, free = self.face, self.independent.copy()
+        whole = [np.all((m.values % 1 == 0) & (np.abs(m.values) < 2.0**53)) for m in face.system.means]
+        coarse = np.where(face.exact | np.array(whole + [False] * len(face.shares)), 1.0, 16.0)
+        found = orthogonal(face, *self._parts(), np.ones(face.n_rows), centred=True, coarse=coarse)
         free[found.leads[found.rank :]] = False
-        return cls(face, free, (found.mix / np.maximum(found.lengths, found.noise))[:, : found.rank], found)
+        return Basis(face, free, found.mix[:, : found.rank] / found.lengths[: found.rank], found)
 
     def under(self, p: Floats) -> "Basis":
         """The same constraints, orthonormal about their targets when the rows have these weights."""
-        is_cell = np.arange(len(self.independent)) >= len(self.face.numbers)
-        numeric, cells = self.independent & ~is_cell, self.independent & is_cell
-        found = orthogonal(self.face, each_alone(numeric), cells, p, centred=False)
+        found = orthogonal(self.face, *self._parts(), p, centred=False)
         lengths = np.maximum(found.lengths, np.maximum(found.noise, 1e-100))
         return Basis(self.face, self.independent, found.mix / lengths, self.implied)
+
+    def _parts(self) -> tuple[Floats, Array]:
+        """The independent numeric columns, as combinations, and the independent cells."""
+        is_cell = np.arange(len(self.independent)) >= len(self.face.numbers)
+        return each_alone(self.independent & ~is_cell), self.independent & is_cell
 
     def piece(self) -> SamplePiece:
         return self.face.piece if self.mix is None else self.face.beside_cells(self.face.combined(self.mix))

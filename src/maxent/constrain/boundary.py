@@ -64,10 +64,11 @@ def beneath(basis: Basis, heavy: Array, weights: Floats, leniency: float = 1.0) 
     distances = 1 + np.linalg.norm(columns[~flat] / found.lengths[~flat, None], axis=0)
     noise = 16 * leniency * found.noise + 1e-12 * np.abs(found.mix[n:]).max(axis=0, initial=0.0)
     heights = np.where(heavy | (np.abs(columns[flat]) <= noise[flat, None] * distances), 0.0, columns[flat])
-    if (downward := _downward(heights)) is None:
-        return None
-    direction, below = downward
-    return at_ends(face.narrowed(~below, _signs(face, found.mix[:, flat] @ direction)))
+    staying, signs = np.ones(face.n_rows, bool), np.zeros(len(weights))
+    while downward := _downward(heights * staying):  # one direction may leave rows that another removes
+        signs = np.where(signs, signs, _signs(face, found.mix[:, flat] @ downward[0]))
+        staying &= ~downward[1]
+    return None if staying.all() else at_ends(face.narrowed(staying, signs))
 
 
 def _downward(heights: Floats) -> tuple[Floats, Array] | None:

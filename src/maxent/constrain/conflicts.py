@@ -14,7 +14,7 @@ import scipy.sparse
 from maxent.arrays import Floats
 from maxent.constrain.basis import Basis, each_alone
 from maxent.constrain.boundary import TIGHT
-from maxent.constrain.face import Face
+from maxent.constrain.face import MOST_CELLS, Face
 from maxent.constrain.system import Margin, System, numeral
 from maxent.errors import InfeasibleError
 from maxent.runtime.threads import checkpoint
@@ -60,7 +60,7 @@ class _Hull:
         self.face, self.basis = face, Basis.of(face, among)
         if (found := self.basis.implied) and self.basis.mix is not None:
             # What is left of an implied column is its target's disagreement, which counts beyond rounding.
-            units = face.spread[found.leads] + 16 * found.noise / _VISIBLE
+            units = face.spread[found.leads] + found.noise / _VISIBLE
             self.mix = np.hstack([self.basis.mix, (found.mix / units)[:, found.rank :]])
         else:
             numeric = among & (np.arange(len(among)) < n)
@@ -133,6 +133,8 @@ def find_conflict(face: Face) -> InfeasibleError | None:
         strength = np.bincount(system.owners, np.abs(direction))
         return [int(owner) for owner in np.argsort(-strength, kind="stable") if strength[owner] > 0]
 
+    if len(face.shares) > MOST_CELLS:  # the programs would take minutes
+        return None
     if (direction := _Hull(face, range(len(system.constraints))).separating()) is None:
         return None
     # Take the shortest run of the strongest that conflicts, and then drop each one that can be spared.
@@ -157,6 +159,9 @@ def conflict_among(face: Face, owners: Sequence[int], direction: Floats) -> Infe
         for owner, constraint in zip((*given, last), constraints, strict=True)
     ]
     message = f"{system.subject} has {joined(phrases)} together."
+    names = [constraint.name for constraint in constraints]
+    if len(face.shares) > MOST_CELLS:
+        return InfeasibleError(message, names)
     hull, suspects = _Hull(face, given), np.flatnonzero(system.owners == last)
     for feature in suspects[np.argsort(-direction[suspects], kind="stable")[:4]]:  # those too high go first
         reach, doubt = hull.reach(feature)
@@ -167,4 +172,4 @@ def conflict_among(face: Face, owners: Sequence[int], direction: Floats) -> Infe
             others_met = phrases[0] if len(given) == 1 else "the others"
             message += f" With {others_met}, {_range(system, feature, low, high, digits)}."
             break
-    return InfeasibleError(message, [constraint.name for constraint in constraints])
+    return InfeasibleError(message, names)

@@ -39,9 +39,11 @@ class Descent(NamedTuple):
     misses: Floats
     report: Report
     miss: float
+    last: "Tilt | None" = None
+    """Where it ended. For impossible targets, its weights point from the rows towards them."""
 
 
-class _Tilt(NamedTuple):
+class Tilt(NamedTuple):
     """A distribution, with the multipliers that give it."""
 
     logs: Floats
@@ -49,7 +51,7 @@ class _Tilt(NamedTuple):
     weights: Floats
     objective: float
 
-    def moved(self, change: Floats, weights: Floats, mass: Floats | None = None) -> "_Tilt":
+    def moved(self, change: Floats, weights: Floats, mass: Floats | None = None) -> "Tilt":
         """With each row's score changed. `mass` is exp(logs + change), if it is at hand."""
         logs, top = self.logs + change, 0.0
         if mass is None:
@@ -58,7 +60,7 @@ class _Tilt(NamedTuple):
         total = mass.sum()
         logs -= math.log(total)
         mass /= total
-        return _Tilt(logs, mass, self.weights + weights, self.objective + top + math.log(total))
+        return Tilt(logs, mass, self.weights + weights, self.objective + top + math.log(total))
 
 
 class _Curvature:
@@ -86,11 +88,11 @@ class _Curvature:
 class _Newton:
     """The present distribution, with the basis and the step that go with it."""
 
-    def __init__(self, basis: Basis) -> None:
-        self.basis, self.piece, base = basis, basis.piece(), basis.face.log_base
+    def __init__(self, basis: Basis, base: Floats) -> None:
+        self.basis, self.piece = basis, basis.piece()
         self.cheap = self.piece.n_rows * self.piece.width < 1e6
-        self.tilt = _Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(np.zeros(1), np.zeros(1))
-        self.renew(self.tilt.p, basis.even if base.min() == 0 else None)
+        self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(np.zeros(1), np.zeros(1))
+        self.renew(self.tilt.p, basis.even if base.min() == base.max() else None)
 
     def renew(self, p: Floats, products: Products | None = None) -> None:
         """Take the step from the curvature under p."""
@@ -148,14 +150,35 @@ class _Newton:
         self.renew(self.tilt.p)
         return True
 
+    def leap(self) -> None:
+        """Move towards the answer for the heavy rows and the few others that prove to matter.
 
-def descend(basis: Basis, tol: float, max_iter: int | None) -> Descent:
+        On a wide support, each step is cut short by the far rows that it would raise, a few at a time.
+        """
+        face, tilt, free = self.basis.face, self.tilt, self.basis.independent
+        chosen = tilt.p > 1e-5 * tilt.p.max()
+        for _ in range(30):
+            part = descend(Basis.of(face.narrowed(chosen, face.signs), free), 1e-8, 100, tilt.logs[chosen])
+            change = face.piece.scores(part.weights) - part.weights @ face.observed
+            logs = tilt.logs + change
+            row = int(np.where(chosen, -np.inf, logs).argmax())
+            if not part.report.converged or chosen[row] or logs[row] < logs[chosen].max() - 9:
+                break
+            chosen[row] = True
+        if length := _step_length(tilt, change):
+            self.tilt = tilt.moved(length * change, length * part.weights)
+            self.renew(self.tilt.p)
+
+
+def descend(basis: Basis, tol: float, max_iter: int | None, start: Floats | None = None) -> Descent:
+    """Fit from the face's base, or from the distribution whose logs are `start`."""
+    base = basis.face.log_base if start is None else start
     face, started, history = basis.face, time.perf_counter(), list[Step]()
     # Any distribution that meets the constraints bounds the objective below, by H(p) + E log base.
-    least, enough = face.log_base.min(), max(tol, FLOOR)
+    least, enough = base.min(), max(tol, FLOOR)
     status: Status = "stalled"
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        newton = _Newton(basis)
+        newton = _Newton(basis, base)
         goal = min(tol, 1e-13) if newton.cheap and newton.curvature.reusable else tol
         best, nearest, idle = (newton.tilt, newton.misses, basis), (True, math.inf), 0
         while True:
@@ -179,6 +202,8 @@ def descend(basis: Basis, tol: float, max_iter: int | None) -> Descent:
             if objective < 0.999 or len(history) > (_MOST_STEPS if max_iter is None else max_iter):
                 status = "unbounded" if objective < 0.999 else "max_iter"
                 break
+            if start is None and len(history) % 16 == 0 and nearest[0] and nearest[1] < 0.1:
+                newton.leap()
             if not newton.advance():
                 break
 
@@ -187,10 +212,10 @@ def descend(basis: Basis, tol: float, max_iter: int | None) -> Descent:
         misses = face.piece.totals(tilt.p) - face.observed
     status, sums = status if nearest[0] else "converged", (last.objective, last.log_likelihood, last.entropy)
     report = Report(status, "newton", len(history) - 1, *sums, last.distance, False, seconds, (*history,))
-    return Descent(tilt.p, tilt.weights, misses, report, nearest[1])
+    return Descent(tilt.p, tilt.weights, misses, report, nearest[1], newton.tilt)
 
 
-def _raked(face: Face, tilt: _Tilt) -> _Tilt:
+def _raked(face: Face, tilt: Tilt) -> Tilt:
     """Scale each margin that has a cell far from its share. Newton's steps would take them one at a time."""
     n = len(face.numbers)
     for cells in face.cells:
@@ -202,7 +227,7 @@ def _raked(face: Face, tilt: _Tilt) -> _Tilt:
     return tilt
 
 
-def _step_length(tilt: _Tilt, change: Floats) -> float:
+def _step_length(tilt: Tilt, change: Floats) -> float:
     """About where log Σ p exp(length · change) is least, or 0 if it does not fall."""
     first = float(tilt.p @ change)
     low, high, length = 0.0, math.inf, 1.0

@@ -1,6 +1,7 @@
 """The rows that can have weight, with their features in one matrix."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import parallel_map
 
 EPSILON = float(np.finfo(np.float64).eps)
+MOST_CELLS = 850
+"""With more cells than this, no matrix of cells × cells is formed."""
 SLACK = 1e-14
 """A target may be beyond what is possible by this much of its size, since it is often a long sum."""
 _FINEST = 1e-24
@@ -92,9 +95,16 @@ class Face:
             signs=np.where(self.signs, self.signs, signs),
         )
 
+    def shifted(self, shifts: Floats) -> Self:
+        """With the means' targets moved by so much."""
+        return replace(self, numbers=self.numbers - shifts[:, None], ends=self.ends - shifts)
+
     @cached_property
     def shares(self) -> Floats:
-        return self.system.targets[len(self.numbers) :]
+        """With few cells, those that overlapping margins repeat are left out of the fit. With many they stay
+        in, so their shares must agree to the last digit."""
+        shares = self.system.targets[len(self.numbers) :]
+        return _reconciled(shares, self.cells) if len(shares) > MOST_CELLS else shares
 
     @cached_property
     def observed(self) -> Floats:
@@ -137,10 +147,15 @@ class Face:
         return np.where(self.reach[0] < self.reach[1], np.sqrt(variances), 0.0)
 
     @cached_property
+    def exact(self) -> Array:
+        """Which features are means that come with their remainders."""
+        known = [mean.remainders is not None for mean in self.system.means]
+        return np.array(known + [False] * len(self.shares), bool)
+
+    @cached_property
     def target_sizes(self) -> Floats:
-        """What each target's rounding is relative to. It is 0 for one that is known exactly."""
-        exact = [mean.remainders is not None for mean in self.system.means] + [False] * len(self.shares)
-        return np.where(exact, 0.0, np.abs(self.system.targets) / self.scales)
+        """What each target's rounding is relative to."""
+        return np.where(self.exact, 0.0, np.abs(self.system.targets) / self.scales)
 
     def sizes(self, p: Floats) -> Floats:
         """What each feature's rounding is relative to, in the rows that have weight."""
@@ -170,6 +185,22 @@ class Face:
 
 def _ends(values: Floats) -> Floats:
     return np.array([values.min(axis=-1), values.max(axis=-1)])
+
+
+def _reconciled(shares: Floats, cells: Array) -> Floats:
+    """The shares, rescaled wherever two margins all but agree on the total of the same rows."""
+    from scipy.sparse import coo_array, csgraph
+
+    shares, overlaps = shares.copy(), []
+    for one, other in combinations(cells, 2):
+        graph = coo_array((np.ones(len(one), bool), (one, other)), (len(shares), len(shares)))
+        sides = [np.bincount(each, minlength=len(shares)) > 0 for each in (one, other)]
+        overlaps.append((csgraph.connected_components(graph, directed=False)[1], *sides))
+    for groups, first, second in 20 * overlaps:
+        wanted, found = (np.bincount(groups, shares * side)[groups] for side in (first, second))
+        near = second & (np.abs(wanted - found) < 1e-9 * found)
+        shares[near] *= wanted[near] / found[near]
+    return shares
 
 
 def _not_finite(mean: Mean) -> RowError:

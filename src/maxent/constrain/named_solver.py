@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from maxent.arrays import Floats
-from maxent.constrain.basis import Basis, each_alone
+from maxent.constrain.basis import Basis
 from maxent.constrain.descent import FLOOR, Descent
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
@@ -14,34 +14,36 @@ from maxent.core.report import Status, Step
 from maxent.designs.sample import SampleDesign
 from maxent.settings import Settings
 from maxent.solvers import solve
-from maxent.solvers.plan import SCALING
+from maxent.solvers.plan import SCALING, SOLVERS
 
+_RUN = 40
+"""The iterations between renewals of the basis. Iterative scaling keeps the one that it starts with."""
 _LIFT = 100.0
 """Added to every score, since a line search takes the objective's rounding to be relative to its size."""
 
 
 def refit(basis: Basis, answer: Descent, settings: Settings) -> Descent:
     """Start afresh, and go on until the solver agrees with the `answer`."""
-    face, solver, n = basis.face, settings.solver, len(basis.face.numbers)
+    face, solver = basis.face, settings.solver
     if not basis.independent.any():
         return answer._replace(report=replace(answer.report, solver=solver))
-    if basis.mix is None:
-        numeric = basis.independent & (np.arange(len(basis.independent)) < n)
-        basis = replace(basis, mix=each_alone(numeric) / face.spread[numeric])
+    basis = basis.orthonormal()
     logs, weights = face.log_base - face.log_base.min() + 1, np.zeros(len(basis.independent))
     tol, wanted, history = settings.tol, 10 * max(settings.tol, FLOOR), list[Step]()
     status: Status = "stalled"
-    for _ in range(12):  # each run starts where the last one ended
+    for _ in range(50):  # each run starts where the last one ended
         problem, design = _problem(basis, logs + _LIFT, non_negative=solver in SCALING)
-        left = settings.max_iter and settings.max_iter - len(history[1:])
-        point, report = solve(problem, solver, tol=tol, max_iter=left)
+        left = (settings.max_iter or SOLVERS[solver].cap) - len(history[1:])
+        point, report = solve(
+            problem, solver, tol=tol, max_iter=left if solver in SCALING else min(left, _RUN)
+        )
         logs = logs + design.piece.scores(point.weights) - point.weights @ problem.observed
         weights = weights + basis.multipliers(point.weights)
         history += report.history[bool(history) :]
         p = softmax(logs)
         miss = 2 * float(np.linalg.norm(np.sqrt(p) - np.sqrt(answer.p)))  # in standard deviations, at worst
-        if (report.converged and miss <= wanted) or report.status == "max_iter":
-            status = report.status
+        if (report.converged and miss <= wanted) or report.n_iter >= left:
+            status = "converged" if report.converged and miss <= wanted else "max_iter"
             break
         if report.converged:
             tol *= max(0.1 * wanted / miss, 0.1)

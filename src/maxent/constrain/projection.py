@@ -4,22 +4,24 @@ A target on the boundary of what is possible forces some rows to zero, and its m
 rows are found and left out, so that the rest is an ordinary problem with a finite optimum.
 """
 
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from maxent.arrays import Floats
+from maxent.arrays import Array, Floats
 from maxent.constrain.basis import ROUNDING, Basis
 from maxent.constrain.boundary import at_ends, beneath
-from maxent.constrain.conflicts import conflict_among, find_conflict, out_of_range
+from maxent.constrain.conflicts import conflict_among, find_conflict, joined, out_of_range
 from maxent.constrain.descent import Descent, descend
-from maxent.constrain.face import SLACK, Face
+from maxent.constrain.face import EPSILON, SLACK, Face
 from maxent.constrain.named_solver import refit
 from maxent.constrain.report import ConstraintReport, Target
 from maxent.constrain.system import System, numeral
-from maxent.errors import InfeasibleError
+from maxent.errors import FitWarning, InfeasibleError
 from maxent.options import spelled
 from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
@@ -41,50 +43,79 @@ def project(system: System, settings: Settings) -> Projection:
         # Only Newton's method gets near enough to a boundary to tell it, so it goes first for any solver.
         leads = settings.solver in ("auto", "newton")
         if not (outcome := _attempt(whole, settings.tol, settings.max_iter if leads else None)):
-            raise find_conflict(whole) or _slight_conflict(whole, settings.tol)
+            raise find_conflict(whole) or _conflict_by_fits(whole, settings.tol)
         basis, fit = outcome
         if not fit.report.converged:
             raise find_conflict(whole) or _failure(basis.face, fit)
         if not (leads or (fit := refit(basis, fit, settings)).report.converged):
             raise _failure(basis.face, fit)
+        _warn_of_rounding(basis, fit)
         return _projection(basis, fit)
 
 
 def _attempt(whole: Face, tol: float, max_iter: int | None) -> tuple[Basis, Descent] | None:
-    """None if the targets are impossible."""
-    outcome = _fit(face, tol, max_iter) if (face := at_ends(whole)) else None
-    return outcome if outcome and outcome[1].report.status != "unbounded" else None
+    """None if the targets are impossible, by more than their rounding."""
+    if not (face := at_ends(whole)):
+        return None
+    basis, fit = _fit(face, tol, max_iter, np.zeros(len(face.signs), bool))
+    for _ in range(4):
+        inward = _inward(basis.face, fit)
+        if inward is None or not (nudged := at_ends(basis.face.shifted(inward))):
+            break
+        basis, fit = _fit(nudged, tol, max_iter, basis.independent)
+    return None if fit.report.status == "unbounded" else (basis, fit)
 
 
-def _fit(face: Face, tol: float, max_iter: int | None) -> tuple[Basis, Descent]:
-    """The fit on the smallest face that holds the targets."""
+def _inward(face: Face, fit: Descent) -> Floats | None:
+    """A move of the means' targets by their rounding, if a fit failed by so little that it may help."""
+    if fit.report.status not in ("unbounded", "stalled") or fit.last is None:
+        return None
+    outward = fit.last.weights
+    shifts = ROUNDING * np.sign(outward) * face.sizes(fit.last.p)
+    distance = outward @ face.observed - face.piece.scores(outward).max()
+    return -shifts[: len(face.numbers)] if abs(distance) < 16 * shifts @ outward else None
+
+
+def _fit(face: Face, tol: float, max_iter: int | None, strict: Array) -> tuple[Basis, Descent]:
+    """The fit on the smallest face that holds the targets. `strict` ones were independent on a larger."""
     basis = Basis.of(face)
     fit = descend(basis, tol, max_iter)
-    if fit.report.converged and not _implied_hold(basis, fit, tol):
+    if fit.report.converged and not _implied_hold(basis, fit, tol, strict):
         return basis, fit._replace(report=replace(fit.report, status="unbounded"))
     if len(face.system.constraints) == 1:
         return basis, fit
-    # Rounding can put a target just beyond the boundary. The fit then fails, with some weight still off it.
-    met, tried = fit.report.converged, {(face.n_rows, 1), (face.n_rows, 16)}
-    attempts = product([1], [1e-5]) if met else product([1, 16], [1e-11, 1e-9, 1e-7, 1e-5, 1e-3, 1e-1])
-    for leniency, light in attempts if fit.miss < 0.1 else ():
-        heavy = fit.p >= light * fit.p.max()
-        if (attempt := (int(heavy.sum()), leniency)) not in tried:
-            tried.add(attempt)
-            smaller = beneath(basis, heavy, fit.weights, leniency)
-            if smaller and (inner := _fit(smaller, tol, max_iter))[1].report.converged:
+    for heavy, leniency in _heavy_rows(face, fit):
+        if smaller := beneath(basis, heavy, fit.weights, leniency):
+            inner = _fit(smaller, tol, max_iter, strict | basis.independent)
+            if inner[1].report.converged:
                 return inner
     return basis, fit
 
 
-def _implied_hold(basis: Basis, fit: Descent, tol: float) -> bool:
+def _heavy_rows(face: Face, fit: Descent) -> Iterator[tuple[Array, float]]:
+    """Sets of rows that may lie on a smaller face with the targets, and the rounding to allow for each."""
+    if fit.report.converged:
+        if not (heavy := fit.p >= 1e-5 * fit.p.max()).all():
+            yield heavy, 1
+        return
+    # Rounding can put a target just beyond the boundary. The fit then fails, with some weight still off it.
+    guesses = [fit.p] * (fit.miss < 0.1) + (
+        [fit.last.p] if fit.last and _inward(face, fit) is not None else []
+    )
+    for p, leniency in product(guesses, [1, 16]):
+        for count in np.unique([np.sum(p >= light * p.max()) for light in np.logspace(-11, -1, 6)])[::-1]:
+            if count < len(p):
+                yield p >= np.partition(p, -count)[-count], leniency
+
+
+def _implied_hold(basis: Basis, fit: Descent, tol: float, strict: Array) -> bool:
     """Whether the targets of the features that follow from others agree with theirs."""
     face, implied = basis.face, ~basis.independent
     if not implied.any():
         return True
     sizes, n = face.sizes(fit.p), len(face.numbers)
     lengths = sizes - face.target_sizes
-    spread = np.append(np.minimum(face.spread, lengths)[:n], face.spread[n:])
+    spread = np.append((np.minimum(face.spread, lengths) * ~strict)[:n], face.spread[n:])
     allowed = (
         tol * spread + 2 * fit.miss * lengths + SLACK * np.append(sizes[:n], np.full(len(face.shares), 100))
     )
@@ -94,9 +125,25 @@ def _implied_hold(basis: Basis, fit: Descent, tol: float) -> bool:
     return bool((np.abs(fit.misses) <= allowed)[implied].all())
 
 
+def _warn_of_rounding(basis: Basis, fit: Descent) -> None:
+    """Warn if the features cancel each other so nearly that float64 cannot hold the answer."""
+    names, found = basis.face.system.names, basis.implied
+    errors = EPSILON * np.abs(fit.weights) * basis.face.target_sizes
+    if found and found.rank < len(found.leads) and (found.lengths < 3e4 * found.noise)[: found.rank].any():
+        # A column that is lost in rounding looks redundant, but for the others that are nearly lost too.
+        lost = joined([names[feature] for feature in found.leads[found.rank :]])
+        problem = f"Whatever {lost} may add to the other constraints is lost in rounding"
+    elif (error := float(np.linalg.norm(errors))) > 0.01:
+        problem = f"Rounding in {names[errors.argmax()]} may change each weight by {min(error, 1):.0%}"
+    else:
+        return
+    remedy = "Measure each variable from near its mean, as central moments do."
+    warnings.warn(f"{problem}. {remedy}", FitWarning, stacklevel=4)
+
+
 def _projection(basis: Basis, fit: Descent) -> Projection:
     face, system = basis.face, basis.face.system
-    achieved = system.targets + fit.misses * face.scales
+    achieved = np.append(system.targets[: len(system.means)], face.shares) + fit.misses * face.scales
     targets = zip(*((values * system.units).tolist() for values in (system.targets, achieved)), strict=True)
     found = basis.implied
     report = ConstraintReport(
@@ -117,8 +164,8 @@ def _projection(basis: Basis, fit: Descent) -> Projection:
     )
 
 
-def _slight_conflict(whole: Face, tol: float) -> InfeasibleError:
-    """For targets that are impossible by too little for a linear program to see. Fits find the culprits."""
+def _conflict_by_fits(whole: Face, tol: float) -> InfeasibleError:
+    """For targets that are impossible by too little for a linear program to see, or in too many cells."""
     system = whole.system
     blamed = list(range(len(system.constraints)))
     for owner in blamed[::-1]:
