@@ -10,10 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending
-from numba.core import cgutils, types
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from maxent.arrays import aligned_zeros as aligned_zeros
 
@@ -70,11 +69,10 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define_operator(function: Any, instruction: str) -> None:
-    class Template(AbstractTemplate):  # type: ignore[misc]
-        def generic(self, kinds: Any, _: Any) -> Any:
-            return _signature(*kinds)
+    @type_callable(function)  # type: ignore[untyped-decorator]
+    def typer(_: Any) -> Any:
+        return lambda a, b: next((kind for kind in (a, b) if isinstance(kind, _Lanes)), None)
 
-    infer_global(function)(Template)
     generate = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
     for kinds in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
         lower_builtin(function, *kinds)(generate)
@@ -128,7 +126,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, word = _address(context, builder, signature, values, None), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(function, [address, word(0), word(3), word(1)])  # read, keep near, data
 
     return types.void(array, at), generate
