@@ -51,7 +51,8 @@ def train(
     The model has held-out scores if anything was chosen. With `score` it has them if rows can be spared.
     """
     labels, row_weights = (batches.map(attrgetter(name), light=True) for name in ("targets", "weights"))
-    with threads(settings.n_jobs), serial_blas:
+    # Workers take one pass at a time, so threads here would only hold more weights.
+    with threads(settings.n_jobs if batches.in_memory else 1), serial_blas:
         forms = set(labels.gather(label_sets.form_of_targets))
         multilabel = bool(forms & {"lists", "indicator"})
         link: Link = "independent" if multilabel else link_of(settings)

@@ -1,13 +1,16 @@
 """A thread pool for kernels that release the GIL."""
 
+import math
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
+
+from maxent.runtime.blas import serial_blas as serial_blas
+from maxent.runtime.cgroups import cpu_quota
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -17,7 +20,8 @@ _failures: ContextVar[Sequence[BaseException]] = ContextVar("failures", default=
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(count, cpu_quota()))
 
 
 def thread_count() -> int:
@@ -77,8 +81,14 @@ def parallel_map(function: Callable[..., U], items: Sequence[T], *arguments: Any
         except BaseException as failure:
             failures.append(failure)
 
-    futures = [_pool().submit(copy_context().run, work) for _ in range(helpers)]
+    futures = []
     try:
+        try:
+            for _ in range(helpers):
+                futures.append(_pool().submit(copy_context().run, serial_blas.as_here(work)))
+        except RuntimeError as error:  # once the main thread has ended, the pool takes no more work
+            if "shutdown" not in str(error):
+                raise
         copy_context().run(work)
         for future in futures:
             if not future.cancel():
@@ -88,35 +98,3 @@ def parallel_map(function: Callable[..., U], items: Sequence[T], *arguments: Any
     if failures:
         raise failures[0]
     return results
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any fit runs, so that sums do not depend on the thread count."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._libraries: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._libraries is None:
-                import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be found)
-                from threadpoolctl import ThreadpoolController
-
-                self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
-            if not self._users:
-                self._before = [library.num_threads for library in self._libraries]
-                for library in self._libraries:
-                    library.set_num_threads(1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                for library, count in zip(self._libraries, self._before, strict=True):
-                    library.set_num_threads(count)
-
-
-serial_blas = _SerialBlas()

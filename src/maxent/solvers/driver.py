@@ -17,6 +17,7 @@ from maxent.runtime.threads import checkpoint, serial_blas
 from maxent.solvers.base import Iterate, Start
 from maxent.solvers.newton import factorises
 from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, plan
+from maxent.solvers.room import require_room
 from maxent.solvers.stopping import StoppingRule, Verdict, slack
 
 _NAMED = 5
@@ -74,6 +75,7 @@ class _Run:
     ) -> None:
         self.problem, self.max_iter, self.watch, self.verify = problem, max_iter, watch, verify
         self.solvers = plan(problem, solver)
+        require_room(problem, self.solvers[0])
         self.rule = StoppingRule(problem, tol)
         self.polish = verify and self.solvers == ["newton"] and is_tiny(problem)
         self.polish &= problem.spread is None or problem.design.work < 1e6  # its rule is already strict

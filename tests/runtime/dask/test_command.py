@@ -15,6 +15,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import maxent
+from benchmarks.partitions import peak_memory
 from maxent.cli import main
 from maxent.runtime.dask import cluster
 
@@ -178,3 +179,14 @@ def test_an_interrupt_leaves_no_worker_and_no_file(tmp_path):
     assert process.communicate(timeout=30)[1] == b"" and process.wait() == 130
     assert not psutil.wait_procs(workers, timeout=10)[1]
     assert not list(scratch.iterdir()) and not (tmp_path / "model").exists()
+
+
+def test_weights_too_many_for_the_limit_are_refused_before_it_is_passed(tmp_path):
+    lines = [f"w{n} w{(n + 1) % 2000} c{n % 1000}\n" for n in range(2000)]
+    pattern = write(tmp_path, ["".join(lines[:1000]), "".join(lines[1000:])], "events")
+    options = "--memory-limit 800MB --label-position last --prior-variance 1 --no-score"
+    process = psutil.Popen(
+        [sys.executable, "-m", "maxent", "train", pattern, *options.split()], stderr=subprocess.PIPE
+    )
+    assert peak_memory(process) < 800e6
+    assert b"of memory, and --memory-limit leaves" in process.communicate()[1]

@@ -13,9 +13,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import resource_tracker
 from typing import Any
 
+from maxent.options import spelled
 from maxent.runtime.dask import dask_module
 from maxent.runtime.dask.workers import Workers
-from maxent.runtime.memory import available_bytes
+from maxent.runtime.memory import Budget, available_bytes, bytes_in_use, keeping_to
 from maxent.runtime.threads import thread_count, threads
 
 CONNECT_SECONDS = 10
@@ -163,29 +164,18 @@ def within(memory_limit: int, n_threads: int, most_workers: int) -> Iterator[Any
         yield client
 
 
-def memory_in_use() -> int:
-    """The resident bytes of this process and all that it has started."""
-    import psutil
-
-    own, total = psutil.Process(), 0
-    for process in (own, *own.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
-    return total
-
-
 def memory_check(limit: int) -> Callable[[], None]:
-    """Dask holds each worker to its share. This catches a model too large for the process that solves."""
+    """Dask holds each worker to its share. This catches what no estimate foresaw in this process."""
     due = 0.0
 
     def check() -> None:
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + 1
-            if (used := memory_in_use()) > limit:
+            if (used := bytes_in_use()) > limit:
                 raise MemoryError(
                     f"The fit has reached {used / 1e9:.2f} GB, and the limit is {limit / 1e9:.2f} GB. "
-                    'The weights must fit in it: raise --memory-limit or min_count, or use pairs="observed".'
+                    f"The vocabulary must fit in it too: raise --memory-limit or {spelled('min_count')}."
                 )
 
     return check
@@ -226,4 +216,6 @@ def workers_for(
     with threads(n_jobs):
         n_threads = thread_count()
     with within(limit, n_threads, n_sources) as client:
-        yield Workers(client, check=memory_check(limit))
+        n_tables = sum(6 + 2 * count for count in client.nthreads().values())
+        with keeping_to(Budget(limit, n_tables)):
+            yield Workers(client, check=memory_check(limit))
