@@ -14,7 +14,7 @@ from maxent.classify.tuning import Validation
 from maxent.features import Recipe
 from maxent.validation.search import Choice, Name, Penalty, Search, rounded
 
-_ENOUGH_HELD_OUT = 4000
+_ENOUGH_HELD_OUT = 3500
 """Folds beyond those that hold this many rows are not fitted."""
 _FEWEST_ROWS = 50
 """With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
