@@ -59,13 +59,30 @@ def test_a_level_that_decides_the_label_is_learnt_with_confidence(g, form):
     assert model.probabilities(rows).max(axis=1).min() > 0.99
 
 
-@pytest.mark.parametrize("scale", [1e2, 1e4])
-def test_a_signal_in_the_difference_of_two_large_columns_is_found(g, scale):
+@pytest.mark.parametrize("others", [0, 30])
+@pytest.mark.parametrize("scale", [1e2, 1e4, 1e7])
+def test_a_signal_in_the_difference_of_two_large_columns_is_found(g, scale, others):
     net, fee = np.exp(g.normal(size=6000)) * scale, g.uniform(0, 10, 6000)
-    rows, labels = np.column_stack([net, net + fee]), g.random(6000) < expit(fee - 5)
+    rows = np.column_stack([net, net + fee, g.normal(size=(6000, others))])
+    labels = g.random(6000) < expit(fee - 5)
     model, best = trained(rows[:3000], labels[:3000]), np.mean((fee > 5) == labels)
     assert model.held_out["accuracy"] == pytest.approx(best, abs=0.02)
     assert np.mean(model.predict(rows[3000:]) == labels[3000:]) == pytest.approx(best, abs=0.02)
+
+
+def test_a_code_for_unknown_does_not_hide_the_rest_of_its_column(g):
+    rows, unknown = g.normal(size=(3000, 20)), g.random(3000) < 0.02
+    labels = np.where(unknown, True, rows[:, 0] > 0)
+    rows[unknown, 0] = 999_999
+    assert trained(rows, labels).held_out["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize("weight", [1e-6, 1e6])
+def test_the_scale_of_the_weights_does_not_change_what_is_chosen(g, weight):
+    labels = g.integers(2, size=200)
+    texts = [f"{words(g, 'w', 500, 10)} {words(g, f't{label}x', 80, 1)}" for label in labels]
+    plain, scaled = (trained(texts, labels, np.full(200, w), features="words:binary") for w in (1, weight))
+    assert scaled.prior_variance * weight == pytest.approx(plain.prior_variance, rel=0.02)
 
 
 def test_a_large_sparse_input_does_not_hide_the_small_ones(g):

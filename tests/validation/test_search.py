@@ -16,7 +16,7 @@ def test_the_best_variance_is_found_beyond_any_plateau(best):
     assert abs(math.log2(choice.refined.variance / best)) <= 1
 
 
-def test_no_leap_is_made_past_a_rise():
+def test_leaps_end_where_the_loss_is_far_worse():
     tried = []
 
     def loss(penalty):
@@ -24,7 +24,7 @@ def test_no_leap_is_made_past_a_rise():
         return valley(16)(penalty.variance)
 
     Search(5000, 1, True).vary(loss, Penalty(1, 0), ["variance"])
-    assert tried == [1, 4, 16, 64]
+    assert tried == [1, 4, 16, 64, 4100]
 
 
 def test_two_numbers_are_varied_in_turn():

@@ -11,6 +11,9 @@ from maxent.classify.linear import Linear
 from maxent.runtime.blocks import Blocks
 from maxent.validation.scores import Loss, mean, pooled
 
+_LONGEST_LEAD = 30.0
+"""Doubt costs a row no more past this, or a few outlying rows would hold back every weight."""
+
 
 class Scored(NamedTuple):
     """Scores are log-odds for multi-label, and otherwise what a softmax makes probabilities of."""
@@ -43,6 +46,10 @@ class Criterion(NamedTuple):
     """
 
 
+def _bounded(leads: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    return leads.clip(-_LONGEST_LEAD, _LONGEST_LEAD), rates * (np.abs(leads) < _LONGEST_LEAD)
+
+
 def _sums(block: Scored, criterion: Criterion) -> Floats:
     """By the criterion: the weight scored, and the loss with two derivatives by a factor on the evidence.
 
@@ -58,7 +65,7 @@ def _sums(block: Scored, criterion: Criterion) -> Floats:
         losses, slopes, curvatures = np.sum(
             [each, (right - 1) * rates, right * (1 - right) * rates**2], axis=2
         )
-        lead, rate = margins.sum(axis=1) / 2, rates.sum(axis=1) / 2
+        lead, rate = (part.sum(axis=1) / 2 for part in _bounded(margins, rates))
         weights, hits = counts * known.any(), (margins > 0).all(axis=1)
         trained = weights
     else:
@@ -71,7 +78,8 @@ def _sums(block: Scored, criterion: Criterion) -> Floats:
         losses = np.where(weights > 0, np.log(totals) - scores[own], 0.0)
         slopes, curvatures = first - evidence[own], second - first**2
         rate = evidence[own] - evidence @ (known / known.sum())
-        lead = rate + np.where(known, intercept - intercept[known].mean(), 0.0)[labels]
+        offsets = np.where(known, intercept - intercept[known].mean(), 0.0)
+        lead, rate = _bounded(rate + offsets[labels], rate)
     # The lead is that of the true label's score over the mean score.
     judged = np.array([losses + criterion.doubt * lead, slopes + criterion.doubt * rate, curvatures])
     plain = weights.sum(), losses @ weights, counts.sum(), counts @ ~hits

@@ -12,10 +12,13 @@ from maxent.classify.fitting import Watcher
 from maxent.classify.linear import Link
 from maxent.classify.tuning import Validation
 from maxent.features import Recipe
+from maxent.validation.scales import has_slight_direction
 from maxent.validation.search import Choice, Name, Penalty, Search, rounded
 
 _ENOUGH_HELD_OUT = 3500
 """Folds beyond those that hold this many rows are not fitted."""
+_MANY_ROWS = 50_000
+"""From here on a second fold, though a second thread fits it, is not worth its memory."""
 _FEWEST_ROWS = 50
 """With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
 _LONG_TEXT = 300
@@ -24,6 +27,8 @@ _WORTHWHILE = 0.01
 """The share of the held-out loss that a change of recipe must save."""
 _MOST_WEIGHTS = 50_000_000
 """No richer recipe is tried past this size, so that the choice does not exhaust the memory."""
+_MOST_VARIANCE = 20_000
+"""Times the natural variance. Past it a fit to sparse rows gains little, and is far slower."""
 _FIRST_L1 = 1 / 9
 """Of the penalty that leaves no weight."""
 _ROOM_FOR_L1 = 64
@@ -41,7 +46,8 @@ class Selection(NamedTuple):
 
 
 def tuning_folds(dataset: Dataset, recipe: Recipe) -> list[Fold]:
-    return dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_HELD_OUT, at_least=2))
+    at_least = 2 if dataset.dealt.n_rows < _MANY_ROWS else 1
+    return dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_HELD_OUT, at_least))
 
 
 def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:
@@ -73,10 +79,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     def first_l1() -> float:
         return rounded(_FIRST_L1 * chosen.largest_l1())
 
-    chosen, n_rows = validate(recipe), dataset.dealt.n_rows
-    # Rows that weigh ten times as much need a tenth of the variance for the same fit.
-    natural = chosen.natural_variance() * n_rows / dataset.total_weight
-    search = Search(n_rows, natural, _has_unlike_scales(chosen.folds[0], dataset.draft.has_text))
+    chosen = validate(recipe)
+    search = _search(dataset, chosen)
     free: list[Name] = []
     if settings.tuned:
         penalty, free = penalty._replace(variance=search.first_variance), ["variance"]
@@ -105,6 +109,19 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     return Selection(recipe, choice.refined, chosen.loss(choice.tried).scores)
 
 
+def _search(dataset: Dataset, validation: Validation) -> Search:
+    n_rows, has_text, (training, _, schema) = (
+        dataset.dealt.n_rows,
+        dataset.draft.has_text,
+        validation.folds[0],
+    )
+    # Rows that weigh ten times as much need a tenth of the variance for the same fit.
+    natural = validation.natural_variance() * n_rows / dataset.total_weight
+    plateaus = any(training.gather(has_slight_direction, schema.standardized, has_text))
+    sparse = has_text or schema.standardized is None or not len(schema.standardized)
+    return Search(n_rows, natural, plateaus, _MOST_VARIANCE * natural if sparse and not plateaus else np.inf)
+
+
 def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
     """The first recipe, and the families and weightings to try in turn."""
     if not dataset.settings.chooses_recipe:
@@ -115,21 +132,6 @@ def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:
     if dataset.draft.text_length > _LONG_TEXT:
         return Recipe.parse("words+opening:entropy"), ["stems", "bigrams", *weightings]
     return Recipe.parse("words:entropy"), ["bigrams", "stems", *weightings, "characters"]
-
-
-def _has_unlike_scales(fold: Fold, has_text: bool) -> bool:
-    """Whether some inputs, or differences between inputs, may be far smaller than others."""
-    if fold.schema.standardized is not None and len(fold.schema.standardized):
-        return True
-    if has_text:
-        return False
-    least, most = zip(*fold.training.gather(_magnitudes), strict=True)
-    return bool(max(most) > 100 * min(least))
-
-
-def _magnitudes(examples: Batch) -> tuple[float, float]:
-    values = np.abs(examples.rows if isinstance(examples.rows, np.ndarray) else examples.rows.data)
-    return values.min(initial=np.inf, where=values > 0), values.max(initial=0.0)
 
 
 def _sample_labels(class_totals: Floats, class_keys: Array) -> Array:

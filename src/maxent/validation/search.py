@@ -10,14 +10,15 @@ Name: TypeAlias = Literal["variance", "l1"]
 _STEPS = {"variance": 4.0, "l1": 1 / 3}
 """Towards a weaker prior, whose fit can start from the one before."""
 _MOST_STEPS = 12
-_LEAPS = (1, 2, 4, 4, 4, 4, 4, 4)
+_LEAPS = (3, 3, 4, 4, 4, 4, 4)
 """In steps. Together they cross all the scales that float64 can tell apart."""
-_FLAT = 1e-3
+_LOST = 1.25
+"""Once the loss is this many times the least, no further leap is made."""
+_NEGLIGIBLE = 2e-3
+"""A share of the loss that is within the error of a rough fit."""
 _TOLL = 1.0
 """The nats, over all the rows, that each step from the natural variance must gain. It keeps a small sample
 from following a few lucky rows."""
-_MOST_VARIANCE = 20_000
-"""Times the natural variance, for inputs of one scale. Past it a fit gains little, and is far slower."""
 
 
 class Penalty(NamedTuple):
@@ -44,16 +45,13 @@ class Search:
     n_rows: int
     natural_variance: float
     """That under which a row's scores have a variance of about 1."""
-    unlike_scales: bool
-    """Whether some inputs, or differences between inputs, may be far smaller than others."""
+    plateaus: bool
+    """Whether the loss may fall again, long after it has levelled off."""
+    most_variance: float = math.inf
 
     @property
     def first_variance(self) -> float:
         return rounded(_STEPS["variance"] * self.natural_variance)
-
-    @property
-    def most_variance(self) -> float:
-        return math.inf if self.unlike_scales else _MOST_VARIANCE * self.natural_variance
 
     def vary(self, loss: Callable[[Penalty], float], start: Penalty, names: Sequence[Name]) -> Choice:
         """Find the best value of each named number in turn. A loss of NaN leaves the start as it is."""
@@ -61,7 +59,7 @@ class Search:
         for turn, name in enumerate(names):
             line = _Line(self, loss, choice.tried, name)
             line.descend()
-            if self.unlike_scales and not turn:
+            if self.plateaus and not turn:
                 line.cross_plateau()
             choice = Choice(line.penalty(line.best), line.penalty(line.best + line.offset()))
         return choice
@@ -74,6 +72,7 @@ class _Line:
         self._search, self._loss, self._start, self._name = search, loss, start, name
         self._losses: dict[int, float] = {}
         self.best = 0
+        self._promising = _NEGLIGIBLE + 0.2 / math.sqrt(search.n_rows)  # a gain that another may follow
 
     def penalty(self, k: float) -> Penalty:
         value = rounded(getattr(self._start, self._name) * _STEPS[self._name] ** k)
@@ -82,27 +81,23 @@ class _Line:
     def descend(self) -> None:
         """Step towards weaker priors, or else stronger ones, for as long as that pays."""
         origin = self.best
-        for direction in (1, -1):
-            for _ in range(_MOST_STEPS):
-                before, after = self.best, self.best + direction
-                if self._name == "variance" and self.penalty(after).variance > self._search.most_variance:
-                    break
-                self.best = min(before, after, key=self._cost)
-                if not self._gains(before, after):
-                    break
-            if self.best != origin:
-                return
+        direction = 1 if self._allows(origin + 1) and self._cost(origin) > self._cost(origin + 1) else -1
+        for before in range(origin, origin + direction * _MOST_STEPS, direction):
+            if self._allows(after := before + direction) and self._gains(before, after, _NEGLIGIBLE):
+                self.best = after
+            if self.best != after or not self._gains(before, after, self._promising):
+                break
 
     def cross_plateau(self) -> None:
-        """Where weaker priors have not yet done harm, try far weaker ones.
+        """Where weaker priors have done little harm, try far weaker ones.
 
         What lies in a small input, or in the difference of two large ones, is learnt only there.
         """
         k = max(self._losses)
         for leap in _LEAPS:
-            if not self._at(k) <= (1 + _FLAT) * min(self._losses.values()):
+            if not self._at(k) <= _LOST * min(self._losses.values()):
                 break
-            if self._gains(self.best, k := k + leap):
+            if self._gains(self.best, k := k + leap, self._promising):
                 self.best = k
                 self.descend()
                 k = max(self._losses)
@@ -128,7 +123,8 @@ class _Line:
         steps = math.log(self.penalty(k).variance / self._search.natural_variance, _STEPS["variance"])
         return self._at(k) + _TOLL * abs(steps) / self._search.n_rows
 
-    def _gains(self, before: int, after: int) -> bool:
-        """Whether the gain is large enough that another step may bring more."""
-        share = _FLAT + 0.2 / math.sqrt(self._search.n_rows)
-        return self._cost(before) - self._cost(after) > share * self._at(before) + _FLAT * self._at(0) + 1e-5
+    def _allows(self, k: int) -> bool:
+        return self._name != "variance" or self.penalty(k).variance <= self._search.most_variance
+
+    def _gains(self, before: int, after: int, share: float) -> bool:
+        return self._cost(before) - self._cost(after) > share * self._at(before)
