@@ -22,6 +22,8 @@ from maxent.validation.search import Penalty
 _SEARCH_TOL = 3e-3
 _ROUGH_TOL = 3e-2
 """Enough for the dual solver, whose held-out loss settles long before its gap closes."""
+_FEW_ROWS, _CLOSE_TOL = 1000, 1e-6
+"""Small fits are cheap, and their held-out loss moves by several percent with where a rough one stops."""
 
 
 def _approach(
@@ -31,6 +33,8 @@ def _approach(
         return contribution(regression.linear(None), link), None
     problem = regression.problem(*penalty)
     tol = _ROUGH_TOL if plan(problem, "auto")[0] == "dual" else _SEARCH_TOL
+    if regression.design.n_rows <= _FEW_ROWS:
+        tol = _CLOSE_TOL
     iterate = approach(problem, previous, tol=tol, seed=regression.settings.seed)
     return contribution(regression.linear(iterate.weights), link), iterate
 
