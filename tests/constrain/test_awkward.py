@@ -13,8 +13,8 @@ from maxent import InfeasibleError, fit_distribution, reweight
 from maxent.errors import FitWarning
 
 U = np.arange(-500, 501) / 100
-WITHIN_ROUNDING = [1116, 3314, 3483, 4632, 5680, 9152]
-"""Seeds whose targets are a few last digits to one side of a boundary."""
+RARE = [1116, 1541, 3314, 3483, 4632, 5680, 9152, 100479]
+"""Seeds with targets a few last digits from a boundary, or with far rows that cut the steps short."""
 
 
 @pytest.fixture(scope="module")
@@ -172,7 +172,7 @@ def test_a_conflict_among_many_cells_is_named():
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4 * len(KINDS)), *WITHIN_ROUNDING], ids=lambda seed: KINDS[seed % len(KINDS)].__name__
+    "seed", [*range(4 * len(KINDS)), *RARE], ids=lambda seed: KINDS[seed % len(KINDS)].__name__
 )
 def test_awkward_problems_get_their_known_answers(seed):
     assert verdict(case_of(seed)) == "right"

@@ -108,8 +108,8 @@ class _Newton:
         self.misses, self.step = misses, self.curvature.step(misses * self.basis.free)
         self.miss = math.sqrt(abs(misses @ self.step))
 
-    def believable_miss(self) -> float:
-        """The miss without the rows that the step would empty.
+    def is_within(self, tol: float) -> bool:
+        """Whether the miss is at most `tol`, even without the rows that the step would empty.
 
         However light, a far row can swell a variance, and so hide what the other rows miss by.
         """
@@ -120,9 +120,9 @@ class _Newton:
                 break
             p = np.where(light, 0.0, p) if self.curvature.fresh else p
             self.renew(p)
-            if self.miss > 1e-4:
-                break
-        return self.miss
+            if not self.miss <= tol:
+                return False
+        return True
 
     def advance(self) -> bool:
         """Take the step, or some multiple of it. It is False if that gains nothing."""
@@ -159,7 +159,7 @@ class _Newton:
         chosen = tilt.p > 1e-5 * tilt.p.max()
         for _ in range(30):
             part = descend(Basis.of(face.narrowed(chosen, face.signs), free), 1e-8, 100, tilt.logs[chosen])
-            change = face.piece.scores(part.weights) - part.weights @ face.observed
+            (change,) = face.combined(part.weights[:, None])
             logs = tilt.logs + change
             row = int(np.where(chosen, -np.inf, logs).argmax())
             if not part.report.converged or chosen[row] or logs[row] < logs[chosen].max() - 9:
@@ -187,9 +187,7 @@ def descend(basis: Basis, tol: float, max_iter: int | None, start: Floats | None
             state, met = (tilt, newton.misses, newton.basis), False
             if miss <= enough:
                 doubt = newton.curvature.doubt(tilt.p)
-                met = (
-                    newton.curvature.fresh or miss * doubt <= enough
-                ) and newton.believable_miss() <= enough
+                met = (newton.curvature.fresh or miss * doubt <= enough) and newton.is_within(enough)
             objective = tilt.objective - least + 1  # as with a base of e or more, which keeps it positive
             sums = objective, -objective, -float(tilt.p @ tilt.logs)
             distance, seconds = miss**2 / 2 / max(objective, 1.0), time.perf_counter() - started
@@ -204,7 +202,7 @@ def descend(basis: Basis, tol: float, max_iter: int | None, start: Floats | None
                 break
             if start is None and len(history) % 16 == 0 and nearest[0] and nearest[1] < 0.1:
                 newton.leap()
-            if not newton.advance():
+            elif not newton.advance():
                 break
 
     tilt, misses, basis = best

@@ -77,7 +77,10 @@ def _inward(face: Face, fit: Descent) -> Floats | None:
 
 
 def _fit(face: Face, tol: float, max_iter: int | None, strict: Array) -> tuple[Basis, Descent]:
-    """The fit on the smallest face that holds the targets. `strict` ones were independent on a larger."""
+    """The fit on the smallest face that holds the targets.
+
+    The `strict` features were independent on a larger face, so on this one they may miss only by rounding.
+    """
     basis = Basis.of(face)
     fit = descend(basis, tol, max_iter)
     if fit.report.converged and not _implied_hold(basis, fit, tol, strict):
@@ -99,9 +102,9 @@ def _heavy_rows(face: Face, fit: Descent) -> Iterator[tuple[Array, float]]:
             yield heavy, 1
         return
     # Rounding can put a target just beyond the boundary. The fit then fails, with some weight still off it.
-    guesses = [fit.p] * (fit.miss < 0.1) + (
-        [fit.last.p] if fit.last and _inward(face, fit) is not None else []
-    )
+    guesses = [fit.p] if fit.miss < 0.1 else []
+    if fit.last and _inward(face, fit) is not None:
+        guesses.append(fit.last.p)
     for p, leniency in product(guesses, [1, 16]):
         for count in np.unique([np.sum(p >= light * p.max()) for light in np.logspace(-11, -1, 6)])[::-1]:
             if count < len(p):
@@ -116,9 +119,8 @@ def _implied_hold(basis: Basis, fit: Descent, tol: float, strict: Array) -> bool
     sizes, n = face.sizes(fit.p), len(face.numbers)
     lengths = sizes - face.target_sizes
     spread = np.append((np.minimum(face.spread, lengths) * ~strict)[:n], face.spread[n:])
-    allowed = (
-        tol * spread + 2 * fit.miss * lengths + SLACK * np.append(sizes[:n], np.full(len(face.shares), 100))
-    )
+    rounding = SLACK * np.append(sizes[:n], np.full(len(face.shares), 100))  # a share is a sum of many others
+    allowed = tol * spread + 2 * fit.miss * lengths + rounding
     if found := basis.implied:
         noise = ROUNDING * np.linalg.norm(found.mix * sizes[:, None], axis=0)
         allowed[found.leads[found.rank :]] += 16 * noise[found.rank :]
