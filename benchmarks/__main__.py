@@ -6,6 +6,7 @@ from importlib.metadata import distributions
 
 NAMES = (
     "training",
+    "awkward",
     "scaling",
     "memory",
     "text",

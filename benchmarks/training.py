@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from benchmarks.scorer import objective
+from benchmarks.scorer import lower_bound, objective
 from benchmarks.timing import against, duration, header, median_seconds, row
 from benchmarks.workloads import WORKLOADS
 from maxent import MaxEntClassifier
@@ -47,14 +47,27 @@ def peer(workload, X, y, solver, tol):
         return model.fit(X, y)
 
 
-def judge(workload, X, y):
-    """A function from a model to its relative distance from the optimum, and that optimum."""
+class Judge:
+    """Called with a model, it gives the relative distance from the lowest objective of any model so far."""
 
-    def score(model):
-        return objective(X, y, model.coef_, model.intercept_, workload.variance, workload.l1)
+    def __init__(self, workload, X, y):
+        self.workload, self.X, self.y, self.optimum = workload, X, y, np.inf
+        self(model := ours(workload, X, y, tol=1e-7))
+        penalty = workload.variance, workload.l1, workload.intercept
+        self.floor = lower_bound(X, y, model.coef_, model.intercept_, *penalty)
+        if self.doubt > DISTANCE / 10:
+            raise ArithmeticError(f"The scorer cannot rule out an optimum that is {self.doubt:.0e} lower.")
 
-    optimum = score(ours(workload, X, y, tol=1e-6))
-    return lambda model: score(model) / optimum - 1, optimum
+    def __call__(self, model):
+        workload = self.workload
+        reached = objective(self.X, self.y, model.coef_, model.intercept_, workload.variance, workload.l1)
+        self.optimum = min(self.optimum, reached)
+        return reached / self.optimum - 1
+
+    @property
+    def doubt(self):
+        """How far the true optimum may lie below, by the scorer's own duality bound."""
+        return 1 - self.floor / self.optimum
 
 
 def loosest_tolerance(workload, X, y, solver, distance):
@@ -75,7 +88,7 @@ def search(names):
     for name in names:
         workload = WORKLOADS[name]
         X, y = workload.load()
-        distance, _ = judge(workload, X, y)
+        distance = Judge(workload, X, y)
         print(name, file=sys.stderr)
         found = {solver: loosest_tolerance(workload, X, y, solver, distance) for solver in workload.peers}
         known = json.loads(TOLERANCES.read_text()) if TOLERANCES.exists() else {}
@@ -89,15 +102,17 @@ def fastest_peer(name, X, y, distance):
         for threads in (1, 2) if solver.startswith("newton") else (1,):  # the others use no threads
             with threadpool_limits(threads):
                 seconds, model = median_seconds(partial(peer, WORKLOADS[name], X, y, solver, tol), budget=5)
-            results.append((distance(model) > DISTANCE, seconds, solver, distance(model)))
-    return min(results)[1:]
+            results.append((seconds, solver, model))
+            distance(model)  # it may lower the optimum for all
+    seconds, solver, model = min(results, key=lambda result: (distance(result[2]) > DISTANCE, result[0]))
+    return seconds, solver, distance(model)
 
 
 def main(names=()):
     header(
         "Workload",
         "Rows × inputs × classes",
-        "Optimum",
+        "Optimum (proved to)",
         "maxent (distance)",
         "Fastest peer (distance)",
         "Speed-up",
@@ -105,14 +120,14 @@ def main(names=()):
     for name in names or WORKLOADS:
         workload = WORKLOADS[name]
         X, y = workload.load()
-        distance, optimum = judge(workload, X, y)
+        distance = Judge(workload, X, y)
         ours(workload, X, y)  # so that nothing is left to compile
         seconds, model = median_seconds(partial(ours, workload, X, y), runs=7)
         peer_seconds, solver, left = fastest_peer(name, X, y, distance)
         row(
             name,
             f"{X.shape[0]:,} × {X.shape[1]:,} × {y.max() + 1}",
-            f"{optimum:.7g}",
+            f"{distance.optimum:.7g} ({distance.doubt:.0e})",
             f"{duration(seconds)} ({distance(model):.0e})",
             f"{solver} {duration(peer_seconds)} ({left:.0e})",
             against(peer_seconds / seconds, workload.target),

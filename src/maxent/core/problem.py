@@ -43,11 +43,13 @@ class Problem:
     """For each weight, about how much was subtracted from its feature to centre it."""
     given: "Problem | None" = None
     """The problem that this one restates in a better basis, if it does."""
+    hard: bool = False
+    """Whether cheaper methods have failed, so that the Hessian is worth its cost."""
 
     @cached_property
     def small(self) -> bool:
-        """Whether forming and factorising the Hessian is nearly free, or costs only a few passes."""
-        return self.design.hessian_cost() <= _CHEAP_HESSIAN + 25 * self.design.work
+        """Whether to form and factorise the Hessian: it is nearly free, costs a few passes, or is needed."""
+        return self.hard or self.design.hessian_cost() <= _CHEAP_HESSIAN + 25 * self.design.work
 
     @cached_property
     def passes_per_hessian(self) -> float:

@@ -1,6 +1,6 @@
 """Pieces of a classifier's design, where f(i, y) is row i's inputs in the slots of class y."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 import scipy.sparse
@@ -13,7 +13,7 @@ from maxent.kernels.dense_rows import add_product
 from maxent.kernels.jit import kernel
 from maxent.kernels.lanes import LANES, load, store
 from maxent.kernels.sparse_rows import SparseRows, gather, scatter
-from maxent.runtime.blocks import even_slices
+from maxent.runtime.blocks import add, even_slices
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +72,11 @@ class LabelPiece(Piece):
         p = p.reshape(-1, self.width)
         if len(first) > 6:
             products = _products(p, self.layout.n_classes, 1, self.counts)
-            return products.T @ _products(x, x.shape[1], 0, np.ones(len(x)))
+            parts = even_slices(len(x), len(x) * x.shape[1] ** 2 >> 24)  # so that the inputs' products fit
+            squares = (_products(x[part], x.shape[1], 0, np.ones(len(x))[part]) for part in parts)
+            return np.asarray(
+                reduce(add, (products[part].T @ rows for part, rows in zip(parts, squares, strict=True)))
+            )
         scaled = (x * root[:, None] for root in np.sqrt(self.counts * p.T[first] * p.T[second]))
         return np.array([(rows.T @ rows)[upper_triangle(x.shape[1], 0)] for rows in scaled])
 

@@ -1,5 +1,6 @@
-"""When a fit moves to a better basis. An ordinary fit never asks, so it never pays."""
+"""When a fit moves to a better basis, or to the whole Hessian. An ordinary fit never asks, so it never pays."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,10 +9,11 @@ from maxent.arrays import Floats
 from maxent.core.basis import ColumnBasis, basis_for, by_weight, rebased, refined
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Iterate
+from maxent.solvers.newton import MOST_KINKED
 
 DOUBTFUL = 1e-9
 """A Hessian whose least pivot is smaller, beside its diagonal, keeps too few digits."""
-_MOST_CHANGES = 8
+_MOST_CHANGES, _MOST_PASSES = 8, 200
 
 
 class Conditioning:
@@ -43,9 +45,21 @@ class Conditioning:
             self.of_columns = basis_for(self.given)
         return not examined and self._adopt(self.of_columns)
 
+    def factorise(self) -> bool:
+        """Take to the whole Hessian, unless it costs too many passes. Return whether that is a change."""
+        given = self.given
+        if given.small or given.spread is not None or given.passes_per_hessian > _MOST_PASSES:
+            return False
+        if given.prior.kinked and given.design.size > MOST_KINKED:
+            return False
+        self.given = self.problem = replace(given, hard=True)
+        if self.basis is not None:
+            self.problem = rebased(self.given, self.basis)
+        return True
+
     def improve(self, weights: Floats) -> bool:
-        """For a fit that is in trouble at these weights. Return whether the basis changed."""
-        if self.examine():
+        """For a fit that is in trouble at these weights. Return whether `problem` changed."""
+        if self.examine() | (not self.given.prior.sparse and self.factorise()):
             return True
         if not self._changes_left:
             return False
@@ -57,14 +71,11 @@ class Conditioning:
             attempts.insert(place, partial(by_weight, self.given, weights))
         return any(self._adopt(attempt()) for attempt in attempts)
 
-    def with_sound_columns(self, point: Point) -> Point:
-        self.examine()
-        return self.point(point)
-
     def with_sound_curvature(self, point: Point) -> Point:
         """The point, in a basis where its Hessian can be trusted, if there is one."""
         if not self.examined and self._blurred(point):
-            point = self.with_sound_columns(point)
+            self.examine()
+            point = self.point(point)
         while self._changes_left and (pivot := point.curvature.factor.least_pivot) < self._least_pivot:
             if not self.improve(point.weights):
                 self._least_pivot = pivot / 1000

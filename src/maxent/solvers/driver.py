@@ -107,7 +107,7 @@ class _Run:
             changed = (adapts and problem is not conditioning.problem) or conditioning.improve(
                 iterate.weights
             )
-            if changed and adapts:
+            if changed and adapts and not (waiting and conditioning.problem.small):
                 waiting.insert(0, name)
             if not waiting:
                 return iterate
@@ -123,7 +123,7 @@ class _Run:
 
     def _follow(self, name: str, problem: Problem, start: Start, *, last: bool) -> tuple[Iterate, bool]:
         """Run one solver, until the fit is finished, the solver is spent, or the basis changes."""
-        rule, conditioning, hints = self.rule, self.rule.conditioning, []
+        rule, conditioning, hints, tried = self.rule, self.rule.conditioning, [], False
         cap = len(self.history) + SOLVERS[name].cap if self.max_iter is None else self.max_iter
         # Stopping after n iterations is how iterative scaling is classically used, optimum or no optimum.
         persists = name in SCALING and self.max_iter is not None
@@ -155,7 +155,10 @@ class _Run:
             if not last and (len(self.history) > cap or _stalled(hints, SOLVERS[name].patience)):
                 break
             if SOLVERS[name].any_basis:
-                if not (exact or conditioning.examined) and _stalled(hints, _PATIENCE_WITH_COLUMNS):
+                if not (exact or tried) and _stalled(hints, _PATIENCE_WITH_COLUMNS):
+                    tried = True
+                    if name == "newton":
+                        conditioning.improve(iterate.weights)
                     conditioning.examine()
                 if problem is not conditioning.problem:
                     break
@@ -197,7 +200,7 @@ class _Run:
         problem, conditioning, solver = self.problem, self.rule.conditioning, self.solvers[0]
         if problem.spread is not None or solver in SCALING or (problem.prior.gaussian and solver != "cd"):
             return verdict
-        if not (problem.prior.proper or problem.small):
+        if not (problem.prior.proper or conditioning.problem.small):
             conditioning.examine()
         point = conditioning.point(verdict.point)
         weights = canonical(problem, conditioning.of_columns, point.weights)

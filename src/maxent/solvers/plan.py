@@ -42,7 +42,10 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return [solver]
     design = problem.design
     if problem.prior.sparse:
-        return plan(problem, "cd") + ["newton"] * (design.size <= newton.MOST_KINKED)
+        solvers = plan(problem, "cd") + ["newton"] * (design.size <= newton.MOST_KINKED)
+        # A Hessian that costs a few passes is cheaper than the many sweeps that correlated columns need.
+        many_rows = design.work > max(1e5, 10 * design.size**2)
+        return solvers[-1:] if many_rows and problem.passes_per_hessian <= 25 else solvers
     if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
     if design.suits == "rows" and not _obstacle(problem, "dual"):

@@ -123,7 +123,7 @@ class StoppingRule:
         allowed, settled = self._allowed(point), self._settled(point)
         if not (settled or last):
             return Verdict(point, 2 * allowed, False)
-        rough = not isinstance(iterate, Point) and point.problem is self.problem
+        rough = not isinstance(iterate, Point) and point.problem.given is None
         distributions = cast(Estimate, iterate).distributions() if rough else None
         bound = lower_bound(point, self._passes + 8 * settled, distributions)
         gap = max(point.objective - max(bound, 0.0), 0.0)  # no objective is negative
@@ -131,7 +131,7 @@ class StoppingRule:
         if gap > allowed and settled:
             # That bound multiplies the gradient by the variance, so with huge inputs or a very weak prior it
             # stays wide even at the nearest weights that float64 has.
-            if self.problem.small or point.has_curvature:
+            if point.problem.small or point.has_curvature:
                 point = self.conditioning.with_sound_curvature(point)
                 gap = min(gap, newton_gap(point))
             elif last:
@@ -139,15 +139,19 @@ class StoppingRule:
         return Verdict(point, gap, True, "converged" if settled and gap <= allowed else None)
 
     def _judge_without_prior(self, point: Point, last: bool) -> Verdict:
-        small, plain = self.problem.small, len(self.runaways) > 0
-        if plain and last and not small:
+        conditioning, plain = self.conditioning, len(self.runaways) > 0
+        if plain and last and not point.problem.small:
             return Verdict(point, point.objective, True, "unbounded", self.runaways)  # the optimum is >= 0
-        if small:
-            point = self.conditioning.with_sound_curvature(point)
+        if not (plain or point.problem.small):
+            if not conditioning.factorise():
+                conditioning.examine()
+            point = conditioning.point(point)
+        if small := point.problem.small:
+            point = conditioning.with_sound_curvature(point)
             step, _ = point.own_step
         else:
-            point = point if plain else self.conditioning.with_sound_columns(point)
-            step = point.approximate_newton_step(0.01, 1 if plain else 200)
+            # An outlying row hides what is left to gain from all but a very exact step.
+            step = point.approximate_newton_step(1e-14, 1 if plain else 300)
         gap, allowed = point.decrement(step), self.allowance(point.objective) + point.rounding
         near = gap <= allowed and self._settled(point)
         if plain and (near or last):
@@ -156,10 +160,11 @@ class StoppingRule:
             return Verdict(point, gap, False)
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
-        if point.problem.design.steepest_fall(point.fitted, step) < (0.9 if small else 0.5):
+        fall = point.problem.design.steepest_fall(point.fitted, step)
+        if fall < (0.9 if gap > point.problem.design.resolution(point.weights) else 0.1):
             done = gap <= self._allowed(point) and (not small or point.own_step[1])
             return Verdict(point, gap, small and done, "converged" if done else None)
-        if last or gap <= min(allowed, (1e-11 if small else 1e-7) * self._first):
+        if last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first):
             return Verdict(point, gap, False, "unbounded", self._leading(step))
         return Verdict(point, gap, False)
 
