@@ -195,7 +195,7 @@ class Oracle:
     @property
     def separable(self):
         """Whether Newton's steps never stop emptying some probability, so that no optimum is finite."""
-        if self.precision.any() or self.l1.any():
+        if self.precision.any() or self.l1.any() or not self.rank:
             return False
         _, _, emptying, inside = self._solution
         if self.non_negative and inside.any():

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import corpora
 from benchmarks.timing import timed
-from benchmarks.training import DISTANCE, judge, ours
+from benchmarks.training import DISTANCE, Judge, ours
 from benchmarks.workloads import WORKLOADS
 from maxent import MaxEntClassifier
 
@@ -48,7 +48,7 @@ def time_to_optimum(name="news"):
     """Each point is a whole fit, stopped after a number of iterations and judged by the one scorer."""
     workload = WORKLOADS[name]
     X, y = workload.load()
-    distance, _ = judge(workload, X, y)
+    distance = Judge(workload, X, y)
 
     def theirs(solver, max_iter):
         return LogisticRegression(C=workload.variance, solver=solver, max_iter=max_iter, tol=1e-12).fit(X, y)

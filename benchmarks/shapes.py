@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import generated
 from benchmarks.timing import duration, header, median_seconds, row, timed
-from benchmarks.training import DISTANCE, judge, ours, peer
+from benchmarks.training import DISTANCE, Judge, ours, peer
 from benchmarks.workloads import Workload
 
 PATIENCE = 3
@@ -93,7 +93,7 @@ def main(names=()):
         workload = Workload(None, shape.variance, 1, ())
         for n_rows in (100, shape.usual, 10 * shape.usual):
             rows, y = shape.make(n_rows)
-            distance, _ = judge(workload, shape.encode(rows), y)
+            distance = Judge(workload, shape.encode(rows), y)
             tracemalloc.start()
             assert ours(workload, rows, y).report_.converged
             peak = tracemalloc.get_traced_memory()[1]

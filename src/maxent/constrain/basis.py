@@ -2,7 +2,7 @@
 
 x⁴ near 300 is almost a combination of the lower powers, and what is left over is the constraint. A Gram
 matrix loses it to rounding, so it serves only to show that the columns are far from dependent. When it does
-not show that, the columns themselves are factorised. The cells of margins stay as they are, and the numeric
+not show that, the columns themselves are Factord. The cells of margins stay as they are, and the numeric
 columns are made orthogonal to them.
 """
 
@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from maxent.arrays import Array, Floats
 from maxent.constrain.face import EPSILON, MOST_CELLS, Face
-from maxent.core.linalg import Operator, conjugate_gradients, factorise
+from maxent.core.linalg import Factor, Operator, conjugate_gradients
 from maxent.designs.sample import SamplePiece, chunks
 
 ROUNDING = 4 * EPSILON
@@ -78,7 +78,7 @@ class Products:
     def solver(self, forcing: float) -> Operator:
         if self.whole:
             matrix, chosen = self._formed()
-            solve = factorise(matrix + _RIDGE * np.diag(matrix.diagonal()))
+            solve = Factor(matrix + _RIDGE * np.diag(matrix.diagonal()))
 
             def among_free(vector: Floats) -> Floats:
                 solution = np.zeros(len(vector))

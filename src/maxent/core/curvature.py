@@ -14,8 +14,14 @@ def centred(values: Floats, shifts: Array | None) -> Floats:
     """The values, less the mean of each row of `Design.shifts`."""
     if shifts is None:
         return values
-    values, rows = values.copy(), values[shifts]
-    values[shifts] = rows - rows.sum(axis=1, keepdims=True) / shifts.shape[1]
+    n_classes = shifts.shape[1]
+    whole = shifts.size == len(values)  # then they are in order, and need no gathering
+    rows = values.reshape(-1, n_classes) if whole else values[shifts]
+    rows = rows - np.add.reduce(rows, 1, keepdims=True) / n_classes
+    if whole:
+        return np.asarray(rows.reshape(-1))
+    values = values.copy()
+    values[shifts] = rows
     return values
 
 
@@ -37,14 +43,17 @@ class Curvature:
             self.references = commonest if design.references is None else design.references
             kept[self.references] = False
         if not prior.flat:
-            pulls = np.diag(self.precision)
+            pulls = hessian if self.axes is None else np.zeros(hessian.shape)
+            np.einsum("ii->i", pulls)[:] += self.precision
             if shifts is not None:
                 pulls[shifts[:, :, None], shifts[:, None]] -= (
-                    self.precision[shifts][:, None] / shifts.shape[1]
+                    self.precision[shifts[:, :1, None]] / shifts.shape[1]
                 )
-            hessian += pulls if self.axes is None else self.axes.T @ (pulls @ self.axes)
-        self.kept = np.flatnonzero(kept)
-        self.factor = Factor(hessian if kept.all() else hessian.take(self.kept, 0).take(self.kept, 1))
+            if self.axes is not None:
+                hessian += self.axes.T @ (pulls @ self.axes)
+        self.kept = kept.nonzero()[0]
+        whole = len(self.kept) == len(kept)
+        self.factor = Factor(hessian if whole else hessian.take(self.kept, 0).take(self.kept, 1))
 
     def _reduced(self, gradient: Floats) -> Floats:
         return np.asarray((gradient if self.axes is None else self.axes.T @ gradient)[self.kept])

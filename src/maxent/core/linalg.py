@@ -56,9 +56,6 @@ class Factor:
         return float(np.square((b * self._scale)[dropped] - self.halfway(b) @ self._rest).max())
 
 
-factorise = Factor
-
-
 def conjugate_gradients(
     product: Operator, precondition: Operator, b: Floats, *, forcing: float, max_steps: int
 ) -> Floats:

@@ -35,7 +35,7 @@ def line_search(point: Point, direction: Floats, promised: float | None = None) 
         if level and length == 1:
             nearer = np.abs(trial.residual * direction).sum() < 0.9 * np.abs(point.residual * direction).sum()
             if nearer or eased < 1.5 or abs(slope) < 1e-3 * rounding:
-                return trial if nearer or _EASED < eased < 1.5 else None
+                return trial if nearer or 0 < eased < 1.5 else None
         if fell or (level and eased < 1.5):
             if eased > _EASED:
                 return trial

@@ -33,9 +33,9 @@ def newton(problem: Problem, start: Start) -> Iterator[Point]:
 
 def _hessian_keeps(previous: Point, point: Point) -> bool:
     """Whether the Hessian is still as good as new, because its last step left so little to gain."""
-    problem = point.problem
-    if problem.prior.kinked:
+    problem, fall = point.problem, previous.objective - point.objective
+    if problem.prior.kinked or (problem.design.work <= 1e6 and fall > 1e-4 * abs(point.objective)):
         return False
     left = point.gradient @ (previous.borrowed or previous.curvature)(point.gradient)
     share = 2e-3 if problem.design.work > 1e6 else 1e-7  # a cheap one is kept only for the very last step
-    return bool(left < share * previous.decrement(previous.newton_step))
+    return bool(left < -share * (previous.gradient @ previous.newton_step))
