@@ -144,3 +144,33 @@ def test_conventional_names_answers_and_inert_text(cli):
 )
 def test_bad_input_names_its_cause(cli, text, options, message):
     assert message in cli("choices", "d.txt", *options, d_txt=text).error
+
+
+def test_an_offset_of_minus_infinity_makes_a_candidate_unavailable(cli):
+    rows = "group,price,open,chosen\n1,1,0,3\n1,2,0,1\n1,0,-inf,0\n"
+    (feature,) = cli("choices", "a.csv", "--offset", "open", "--json", a_csv=rows).json["features"]
+    assert feature["weight"] == pytest.approx(-math.log(3))
+
+
+@pytest.mark.parametrize("corner", ["\t\t", "in\tout\tfreq", "Input\tCandidate\tCount", "Input\tOutput\tN"])
+def test_otsoft_ignores_the_first_three_cells_of_its_header(cli, corner):
+    rows = f"{corner}\tNoCoda\n{corner}\tNC\npat\tpat\t10\t1\n\tpa\t30\t\n"
+    (feature,) = cli("choices", "a.txt", "--json", a_txt=rows).json["features"]
+    assert (feature["name"], feature["weight"]) == ("NoCoda", pytest.approx(math.log(3)))
+
+
+def test_a_prior_file_may_hold_variances(cli):
+    files = {
+        "a_txt": "\t\t\tC\n\t\t\tC\npat\tpat\t10\t1\n\tpa\t30\t\n",
+        "sd": "C\t0\t0.5\n",
+        "var": "C\t0\t0.25\n",
+    }
+    files["named"] = "name\tmu\tvariance\n" + files["var"]
+    ways = [
+        ["--prior-variance", 0.25],
+        ["--prior", "sd"],
+        ["--prior", "var", "--variances"],
+        ["--prior", "named"],
+    ]
+    assert len({cli("choices", "a.txt", *way, "--json", **files).json["objective"] for way in ways}) == 1
+    assert "MaxEnt Grammar Tool" in " ".join(cli("choices", "--help").out.replace("│", "").split())

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,3 +79,20 @@ def test_ctrl_c_while_training_leaves_the_old_model_and_the_cursor(tmp_path):
     assert shown.rfind(b"\x1b[?25h") > shown.rfind(b"\x1b[?25l")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "m"]
     assert (tmp_path / "m").read_text() == "old"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a POSIX shell and a full device")
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("<&-", "standard input: it is closed"),
+        (">&-", "standard output: it is closed"),
+        (">/dev/full", "standard output: No space left"),
+        ("-o /dev/full", "/dev/full: No space left"),
+    ],
+)
+def test_a_closed_stream_or_a_full_disk_gets_one_line(ticket_model, ending, message):
+    command = f"{sys.executable} -m maxent predict {ticket_model} {ending}"
+    run = subprocess.run(command, shell=True, input="my parcel\n", stderr=subprocess.PIPE, text=True)
+    (line,) = [line for line in run.stderr.splitlines() if not line.startswith("Compiling")]
+    assert (run.returncode, message in line) == (1, True), line

@@ -146,3 +146,26 @@ def test_a_missing_extra_is_named_before_training(cli, monkeypatch):
 def test_a_fault_gets_one_line_and_leaves_the_old_model(cli, content, flags, message):
     assert message in cli("train", "a.csv", "-o", "m", *flags.split(), a_csv=content, m="old").error
     assert Path("m").read_text() == "old"
+
+
+def test_counts_with_several_labels_a_row(cli):
+    lines = "__label__red __label__big red big\n__label__red red\n__label__big big\n" * 4
+    counts = cli(
+        "train",
+        "a.txt",
+        "--features",
+        "words:binary",
+        "--prior-variance",
+        2,
+        "--counts",
+        "-",
+        "--json",
+        a_txt=lines,
+    ).json["counts"]
+    assert dict(zip(map(" ".join, zip(counts["input"], counts["label"], strict=True)), counts["observed"], strict=True)) == {
+        "red red": 8, "red big": 4, "big red": 4, "big big": 8,
+    }  # fmt: skip
+    # A label's log-odds is the difference of two mirrored weights, so its prior has twice the variance.
+    assert np.subtract(counts["observed"], counts["expected"]) == pytest.approx(
+        np.divide(counts["weight"], 4), abs=1e-4
+    )
