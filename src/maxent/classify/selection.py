@@ -86,9 +86,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         penalty, free = penalty._replace(variance=search.first_variance), ["variance"]
     elif settings.chooses_l1:
         penalty, free = penalty._replace(l1=first_l1()), ["l1"]
-    if (
-        changes
-    ):  # where the plain recipe learns nothing, a richer one still may, so the prior gets no stronger
+    if changes:
+        # Where the plain recipe learns nothing a richer one still may, so the prior gets no stronger.
         best = vary(penalty, free).tried
         penalty = Penalty(max(penalty.variance, best.variance), min(penalty.l1, best.l1))
     for change in changes:
@@ -110,11 +109,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
 
 
 def _search(dataset: Dataset, validation: Validation) -> Search:
-    n_rows, has_text, (training, _, schema) = (
-        dataset.dealt.n_rows,
-        dataset.draft.has_text,
-        validation.folds[0],
-    )
+    n_rows, has_text = dataset.dealt.n_rows, dataset.draft.has_text
+    training, _, schema = validation.folds[0]
     # Rows that weigh ten times as much need a tenth of the variance for the same fit.
     natural = validation.natural_variance() * n_rows / dataset.total_weight
     plateaus = any(training.gather(has_slight_direction, schema.standardized, has_text))

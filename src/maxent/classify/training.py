@@ -76,21 +76,21 @@ def train(
         if solver_matters(settings):  # the search scored optima
             scores = None
         encoder, examples, schema = dataset.whole(recipe)
-        if not (multilabel or (score := score and scores is None)):
+        unscored = score and scores is None
+        if not (multilabel or unscored):
             del dataset, draft  # the tokens and counts need not stay in memory beside the solver
         linear, report = fit_linear(examples, schema, chosen, link, watch)
         del examples
 
         decision: Decision | None = None
-        if watch and (multilabel or score):
+        if watch and (multilabel or unscored):
             watch("choosing the cutoffs" if multilabel else "scoring on held-out rows")
         if multilabel:
             decision, scores = _decision(dataset, recipe, chosen, totals, "indicator" in forms)
-        elif score:
-            folds = score_once(
-                dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_TO_SCORE)), chosen, link
-            )
-            scores = loss_of(folds, dataset.criterion).scores if folds else {}
+        elif unscored:
+            folds = dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_TO_SCORE))
+            scored = score_once(folds, chosen, link)
+            scores = loss_of(scored, dataset.criterion).scores if scored else {}
     choices: dict[str, str | float] = {}
     if encoder.recipe and settings.chooses_recipe:
         choices["features"] = str(recipe)
