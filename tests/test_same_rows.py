@@ -10,25 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 import maxent
 
-WORDS = np.array(
-    [
-        "the",
-        "card",
-        "never",
-        "came",
-        "and",
-        "where",
-        "is",
-        "my",
-        "new",
-        "parcel",
-        "fee",
-        "too",
-        "high",
-        "late",
-        "again",
-    ]
-)
+SENTENCE = "the card never came and where is my new parcel fee too high late again"
+WORDS = np.array(SENTENCE.split())
 
 
 def random_table(seed, n_rows=60):
@@ -140,7 +123,7 @@ def test_files_in_any_formats_and_order_are_read_as_one(cli, seed, options):
         for rows, name in zip(parts, names, strict=True)
     ]
     several = cli("train", *files, *options, "--json", "-o", "several").json
-    assert several["held_out"] == pytest.approx(whole["held_out"], rel=1e-2)
+    assert (several["held_out"] or {}) == pytest.approx(whole["held_out"] or {}, rel=1e-2)
     assert_allclose(
         predicted(cli, "several", "pandas.parquet"), predicted(cli, "whole", "pandas.parquet"), atol=2e-3
     )

@@ -55,8 +55,9 @@ def test_a_column_that_decides_the_label_does_so_in_every_format(cli, name, valu
 def test_a_decimal_mark_belongs_to_its_file(cli):
     frame = pd.DataFrame({"x": np.where(CASE, 2.345, 1.234), "label": LABELS})
     cli("train", written(frame, "semicolon.csv"), "--decimal", ",", "-o", "m")
-    for path in WRITERS:
+    for path in WRITERS.keys() - {"tab.tsv.gz"}:
         assert accuracy(cli, written(frame, path)) == 1
+    assert "--decimal" in cli("evaluate", "m", written(frame, "tab.tsv.gz")).error  # tabs go with either mark
     assert (
         cli("train", "semicolon.csv", "--decimal", ",", "--test", "comma.csv", "--json").json["test"][
             "accuracy"
@@ -124,9 +125,9 @@ def test_other_cells_of_the_file_settle_a_doubtful_one(cli):
 
 def test_a_stream_that_changes_its_spelling_is_stopped(cli):
     cli("train", "a.csv", "-o", "m", a_csv="x;y;label\n0,5;1;a\n1,5;2;b\n")
-    rows = "x;y;pad\n" + f"1.200;1;{'x' * 1000}\n" * 3000 + "0.5;1;x\n"
+    rows = "x;y;pad\n" + f"1.200;1;{'x' * 1000}\n" * 5000 + "0.5;1;x\n"
     result = cli("predict", "m", "b.csv", "-o", "out", b_csv=rows)
-    assert "line 3002" in result.error
+    assert "line 5002" in result.error
     assert not Path("out").exists()
 
 
@@ -382,7 +383,7 @@ def test_json_rows_inside_an_object(cli, indent):
     assert (summary["rows"], summary["inputs"]) == (6, 1)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
 def test_the_advice_on_utf16_works(cli, encoding):
     Path("a.csv").write_bytes("x\tlabel\n1\té\n2\tb\n".encode(encoding))
     assert encoding in cli("train", "a.csv").error

@@ -162,9 +162,9 @@ def test_counts_with_several_labels_a_row(cli):
         "--json",
         a_txt=lines,
     ).json["counts"]
-    assert dict(zip(map(" ".join, zip(counts["input"], counts["label"], strict=True)), counts["observed"], strict=True)) == {
-        "red red": 8, "red big": 4, "big red": 4, "big big": 8,
-    }  # fmt: skip
+    pairs = map(" ".join, zip(counts["input"], counts["label"], strict=True))
+    observed = dict(zip(pairs, counts["observed"], strict=True))
+    assert observed == {"red red": 8, "red big": 4, "big red": 4, "big big": 8}
     # A label's log-odds is the difference of two mirrored weights, so its prior has twice the variance.
     assert np.subtract(counts["observed"], counts["expected"]) == pytest.approx(
         np.divide(counts["weight"], 4), abs=1e-4

@@ -89,7 +89,7 @@ def choices(
     """Fit or apply a model of choices among candidates: conditional logit, or a MaxEnt grammar."""
     from maxent.choose import files
     from maxent.cli import console
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.data.beside import free_name, separator_for, write_beside
     from maxent.data.options import UNSTATED
     from maxent.data.tableaux import read_priors

@@ -52,7 +52,7 @@ def output(path: Path | None) -> Iterator[TextIO]:
     if path is None or str(path) == "-":
         yield sys.stdout
         return
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.data.atomic import replacing
 
     with cleaning_up(), replacing(path) as file:

@@ -62,7 +62,7 @@ def distribution(
 ) -> None:
     """Find the distribution of greatest entropy that has the given moments and probabilities."""
     from maxent.cli import console
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.cli.supports import parse_event, parse_support
     from maxent.constrain.distribution import LARGEST_SUPPORT, Power, fit_distribution
     from maxent.data.beside import separator_for

@@ -29,7 +29,7 @@ def evaluate(
     from maxent.classify.classifier import Classifier
     from maxent.classify.files import described, rows_to_score, training_file
     from maxent.cli import console
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.data import model_file
     from maxent.data.figures import check_plot
     from maxent.data.patterns import matching

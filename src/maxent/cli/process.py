@@ -6,39 +6,15 @@ import gc
 import os
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
-from typing import Any
 
 from maxent.cli.console import say
+from maxent.cli.interrupts import on_interrupt
 from maxent.options import spelling_flags
 from maxent.runtime.extras import MissingExtra
-
-
-@contextmanager
-def _on_interrupt(handler: Any, number: int = signal.SIGINT) -> Iterator[None]:
-    before = signal.getsignal(number)
-    if threading.current_thread() is not threading.main_thread() or before in (signal.SIG_IGN, None):
-        yield
-        return
-    signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)
-
-
-@contextmanager
-def cleaning_up() -> Iterator[None]:
-    """Here Ctrl-C and SIGTERM raise `KeyboardInterrupt`, so that half-written and scratch files are removed.
-
-    Everywhere else they end the process directly, since a compiled loop would not notice it.
-    """
-    with _on_interrupt(signal.default_int_handler), _on_interrupt(signal.default_int_handler, signal.SIGTERM):
-        yield
 
 
 def spare_pandas() -> None:
@@ -84,7 +60,7 @@ def run(command: Callable[[], int | None]) -> int:
     atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    with _on_interrupt(signal.SIG_DFL), warnings.catch_warnings(), spelling_flags():
+    with on_interrupt(signal.SIG_DFL), warnings.catch_warnings(), spelling_flags():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             if sys.stdout is None:

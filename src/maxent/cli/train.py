@@ -63,7 +63,7 @@ def train(
     from maxent.classify.evaluation import evaluate
     from maxent.classify.files import train_on
     from maxent.cli import console
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.cli.train_report import TrainReport, write_counts
     from maxent.data import model_file
     from maxent.data.figures import check_plot
@@ -138,7 +138,7 @@ def _loader(
             yield None
             return
     from maxent.classify.partitions import refuse_local_solvers
-    from maxent.cli.process import cleaning_up
+    from maxent.cli.interrupts import cleaning_up
     from maxent.runtime.dask.cluster import workers_for
 
     if "-" in map(str, paths):

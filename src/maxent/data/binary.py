@@ -67,14 +67,14 @@ def read_parquet(source: Source, spelling: Spelling) -> Iterator[Table]:
 
 
 def _sheet_rows(calamine: Any, workbook: Any, name: str, skip: int) -> list[NumberedRow]:
-    sheet = workbook.get_sheet_by_name(name)
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # in OpenDocument
+        sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [[cell.value if isinstance(cell, calamine.CellError) else cell for cell in row] for row in grid]
     filled = [number for number, row in enumerate(rows, 1) if number > skip and not is_blank(row)]
-    try:
-        merged = sheet.merged_cell_ranges
-    except calamine.MergedCellsNotSupported:
-        merged = []
     for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from maxent.data.cells import Kind, is_missing, read_cell
 
-_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+|(,)00?)")
 _ISO_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:.{2,24}")
 
 
@@ -46,12 +46,12 @@ def trimmed(value: Any) -> str:
     return unicodedata.normalize("NFC", text_of(value).strip())
 
 
-def level_of(value: Any) -> str:
+def level_of(value: Any, decimal_commas: bool = False) -> str:
     """The canonical form of a category: `TRUE` is `true`, `10.0` is `10`, and a date is in ISO's form."""
     text = trimmed(value)
     if not text[-1:].isdigit() and text[-1:] != "Z":
         return lower if len(text) < 6 and (lower := text.lower()) in ("true", "false") else text
-    if whole := _WHOLE.fullmatch(text):
+    if (whole := _WHOLE.fullmatch(text)) and (decimal_commas or not whole[2]):
         return whole[1]
     if _ISO_TIME.fullmatch(text):
         try:

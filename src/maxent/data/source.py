@@ -62,6 +62,15 @@ def _starts_utf8(data: bytes) -> bool:
     return True
 
 
+def _likely_encoding(data: bytes, tried: str) -> str:
+    """What to advise for bytes that could not be decoded."""
+    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16"
+    if "16" in tried or 0 in data[:4]:
+        return "utf-16-be" if data[:1] == b"\0" else "utf-16-le"
+    return "cp1252"
+
+
 class Source:
     """Text that is read once, from start to end, and whose start can be looked at first.
 
@@ -178,8 +187,7 @@ class Source:
                 line += count_lines(
                     "".join(held) + error.object[: error.start].decode(self.encoding, "ignore")
                 )
-            marked = getattr(error, "object", b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            likely = "utf-16" if marked else "utf-16-le" if "16" in self.encoding else "cp1252"
+            likely = _likely_encoding(getattr(error, "object", b""), self.encoding)
             problem = f"the text is not {self.encoding}. Name its encoding, as in --encoding {likely}."
             raise FileError(self.name, problem, line) from None
         if length:

@@ -150,7 +150,8 @@ class LevelSums:
         """Unless the user `stated` that the column holds categories, a spreadsheet's error is refused."""
         codes, values = (column := table.columns[name]).distinct
         _refuse_faults(table, name, () if stated else range(len(values)))
-        levels, totals = list(map(level_of, values)), Counter[str]()
+        commas, totals = table.spelling.has_decimal_commas, Counter[str]()
+        levels = [level_of(value, commas) for value in values]
         for level, weight in zip(levels, np.bincount(codes, weights, len(values)).tolist(), strict=True):
             totals[level] += weight
         empty = np.array([not level for level in levels], bool)
