@@ -7,9 +7,11 @@ from importlib.metadata import distributions
 NAMES = (
     "training",
     "awkward",
+    "awkward_constraints",
     "scaling",
     "memory",
     "text",
+    "tables",
     "selection",
     "other_jobs",
     "files",

@@ -9,14 +9,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from maxent.data.examples import read_examples
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from benchmarks.timing import against, duration, header, median_seconds, row
 from benchmarks.workloads import WORKLOADS
+from maxent.data.labelled import read_training
+from maxent.data.options import ReadOptions
 
 MAXENT = [sys.executable, "-m", "maxent"]
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets.csv"
@@ -38,11 +39,12 @@ def conll_file(folder):
 
 def load(folder):
     path = conll_file(folder)
-    read_examples(path)
-    ours, (examples, _) = median_seconds(lambda: read_examples(path))
+    read = partial(read_training, [path], ReadOptions(), None, None, {})
+    read()
+    ours, files = median_seconds(read)
+    (batch,) = files.batches.items
     theirs, (matrix, _) = median_seconds(lambda: load_svmlight_file(path), runs=3)
-    assert examples.inputs.matrix.shape == matrix.shape
-    assert examples.inputs.matrix.nnz == matrix.nnz
+    assert (batch.rows.matrix.shape, batch.rows.matrix.nnz) == (matrix.shape, matrix.nnz)
     header("CoNLL-2000 in LIBSVM format", "maxent", "load_svmlight_file", "Speed-up")
     row(
         f"Load {path.stat().st_size / 1e6:.0f} MB",

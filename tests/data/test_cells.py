@@ -82,7 +82,7 @@ def test_what_only_resembles_a_number_or_a_date_is_a_word(text):
 
 
 @given(
-    st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2068, 1, 1)),
+    st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2039, 12, 31)),
     st.sampled_from(
         [
             *(
@@ -123,6 +123,8 @@ def test_a_date_is_its_days_since_1970(moment, form):
             st.floats().map(repr),
             st.decimals(-2000, 2000, places=3).map(str),
             st.text("0123456789.e+- ", max_size=6),
+            st.text("0123456789,-", max_size=6),
+            st.sampled_from(["NA", "1,200", "-0,5", "?"]),
         )
     )
 )

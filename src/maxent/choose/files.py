@@ -131,7 +131,7 @@ def _features(
     for name in (*wanted, *roles):
         if name not in free or name in ignored:
             raise table.origin.refusal(f"{quoted(name)} has another role, so it cannot be a feature.")
-    wanted = wanted or [name for name in free if name not in table.unnamed]
+    wanted = wanted or list(set(free) - table.fillers())
     if not (names := [name for name in free if name not in ignored and name in (*wanted, *roles)]):
         raise table.origin.refusal("there is no column of features.")
     return names

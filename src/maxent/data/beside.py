@@ -16,13 +16,15 @@ from maxent.errors import FileError
 
 
 def cell_json(value: Any) -> Any:
-    """A cell as text, or as a list of texts."""
+    """A cell as text, or as a list of texts. A time keeps its zone."""
+    if getattr(value, "tzinfo", None):
+        return value.isoformat()
     return list(map(text_of, value)) if isinstance(value, tuple) else text_of(value)
 
 
 def _cell(value: Any) -> str:
     if not isinstance(value, tuple):
-        return inert(text_of(value))
+        return inert(cell_json(value))
     return json_text(value if read_cell(value).kind == Kind.VECTOR else cell_json(value))
 
 

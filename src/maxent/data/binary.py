@@ -78,7 +78,7 @@ def _sheet_rows(calamine: Any, workbook: Any, name: str, skip: int) -> list[Numb
     for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
-    return [(number, rows[number - 1]) for number in filled]
+    return [(number, rows[number - 1]) for number in range(filled[0], filled[-1] + 1)] if filled else []
 
 
 def _as_text(rows: list[NumberedRow]) -> list[NumberedRow]:

@@ -36,9 +36,11 @@ class Cell(NamedTuple):
 
 MICROSECONDS_A_DAY = 86_400_000_000
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "?", "-", ".")
+PARTS = ("%", "‰")
 _MISSING, _WORD, _FAULT = Cell(Kind.MISSING), Cell(Kind.WORD), Cell(Kind.FAULT)
 _WORDS = {
-    **dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "?", "-", "."], _MISSING),
+    **dict.fromkeys(MISSING_WORDS, _MISSING),
     **dict.fromkeys(
         ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"], _FAULT
     ),
@@ -50,11 +52,11 @@ _WORDS = {
 _LONGEST = 48
 """No number or date is longer."""
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，－−％\xa0\u202f\u2009’", "0123456789.,--%   '")
-_CURRENCY = r"[A-Z]{0,3}[$¢-¥₠-₿￥]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|kr\.?|Rs\.?"
+CURRENCY = r"[A-Z]{0,3}[$¢-¥₠-₿￥]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|kr\.?|Rs\.?"
 _AMOUNT = re.compile(
-    rf"""(?P<sign>[-+])? (?:(?P<before>{_CURRENCY})\ ?)? (?(sign)|(?P<inner>[-+(])?)
+    rf"""(?P<sign>[-+])? (?:(?P<before>{CURRENCY})\ ?)? (?(sign)|(?P<inner>[-+(])?)
     (?P<digits>[.,]?[0-9](?:[0-9.,]|[ '](?=[0-9]{{3}}))*) (?P<exponent>[eE][-+]?[0-9]+)? (?P<close>[-)])?
-    (?(before)|\ ?(?P<after>{_CURRENCY}|[%‰]|°?[^\W\d_]{{1,12}}(?:/[^\W\d_]{{1,3}})?\.?|°)?)""",
+    (?(before)|\ ?(?P<after>{CURRENCY}|[%‰]|°?[^\W\d_]{{1,12}}(?:/[^\W\d_]{{1,3}})?\.?|°)?)""",
     re.VERBOSE,
 )
 _DIGITS = [  # thousands in threes, or as in India, and then any fraction
@@ -63,21 +65,8 @@ _DIGITS = [  # thousands in threes, or as in India, and then any fraction
     )
     for group, mark in ((",", r"\."), (".", ","))
 ]
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_CLOCK = r"(?P<clock>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
+_MONTHS = "january february march april may june july august september october november december"
+_CLOCK = r"(?P<clock>[0-9]{1,3}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
 _CLOCK += r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|[-+][0-9:]{2,5})?"
 _DATE = re.compile(
     r"(?P<a>[0-9]{1,4}|[a-z]{3,9}\.?)(?P<mark>[-/.年 ]) ?(?P<b>[0-9]{1,2}|[a-z]{3,9}\.?)(?:(?P=mark)|[,月]) ?"
@@ -182,21 +171,23 @@ def _amount(text: str) -> Cell | None:
     return Cell(Kind.NUMBER, first, second, unit.removesuffix("s") if len(unit) > 2 else unit)
 
 
-def _time_of(match: re.Match[str]) -> datetime.time:
+def _time_of(match: re.Match[str], whole_days: int = 0) -> datetime.time:
     hour, _, rest = (match["clock"] or "0:00").partition(":")
     hours = int(hour) % 12 + 12 * (match["half"].upper() == "PM") if match["half"] else int(hour)
     return datetime.time.fromisoformat(
-        f"{hours:02}:{rest}{(match['zone'] or '').upper().replace('UTC', 'Z')}"
+        f"{hours - 24 * whole_days:02}:{rest}{(match['zone'] or '').upper().replace('UTC', 'Z')}"
     )
 
 
 def _day(match: re.Match[str], year: str, month: str, day: str) -> float:
-    """NaN if there is no such date."""
-    named = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(month.lower().rstrip("."))]
+    """NaN if there is no such date, and infinite if its century is in doubt."""
+    start = month.lower().rstrip(".")
+    named = [number for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(start)]
     try:
         century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
         date = datetime.date(century + int(year), named[0] if named else int(month), int(day))
-        return days_of(datetime.datetime.combine(date, _time_of(match)))
+        days = days_of(datetime.datetime.combine(date, _time_of(match)))
+        return math.inf if century and 40 <= int(year) < 69 else days
     except ValueError:
         return math.nan
 
@@ -217,8 +208,9 @@ def _date(text: str) -> Cell | None:
                 first = second = second if a.isdigit() else first
         return None if math.isnan(first) and math.isnan(second) else Cell(Kind.DATE, first, second)
     if match := _TIME.fullmatch(text):
+        whole_days = int(match["clock"].partition(":")[0]) // 24  # in a duration such as 25:17
         try:
-            days = days_of(_time_of(match))
+            days = whole_days + days_of(_time_of(match, whole_days))
         except ValueError:
             return None
         return (

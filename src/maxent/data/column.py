@@ -1,5 +1,6 @@
 """A column of the typed table: an Arrow array, and what its cells hold."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from maxent.arrays import Array, Floats
-from maxent.data.cells import MICROSECONDS_A_DAY, Kind, is_missing, read_cell
+from maxent.data.cells import MICROSECONDS_A_DAY, MISSING_WORDS, Kind, is_missing, read_cell
 from maxent.data.levels import text_of
 from maxent.runtime.cached import cached_property
 
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_NO_NUMBER = [spell(word) for word in MISSING_WORDS for spell in (str, str.upper, str.title)]
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
@@ -52,8 +54,8 @@ def _plain(array: Any) -> Any:
     kind, types = array.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return _plain(array.storage)
-    if types.is_timestamp(kind):  # stored in UTC, whatever its zone
-        return array.cast(pa.timestamp(kind.unit)).cast(pa.timestamp("us"), safe=False)
+    if types.is_timestamp(kind):
+        return array.cast(pa.timestamp("us", kind.tz), safe=False)
     if types.is_duration(kind) or types.is_time(kind):
         return array.cast(pa.duration("us") if types.is_duration(kind) else pa.time64("us"), safe=False)
     if types.is_date(kind) or types.is_float16(kind):
@@ -69,6 +71,8 @@ def _hashable(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, list | tuple | set | frozenset):
         return tuple(map(_hashable, sorted(value, key=str) if isinstance(value, set | frozenset) else value))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
     return None if is_missing(value) else value if value.__hash__ else str(value)
 
 
@@ -205,21 +209,23 @@ class Column:
         return Cells((values == values) * np.uint8(kind), values, values)
 
     def _plain_numbers(self) -> Cells | None:
-        """What `read_cell` gives for cells like `-1.5e3` and empty ones, at the speed of Arrow's parser."""
+        """What `read_cell` gives for cells like `-1.5e3`, `1,5` and `NA`, at the speed of Arrow's parser."""
         if not self.is_text or any(read_cell(text).kind > Kind.NUMBER for text in self.array[:2].tolist()):
             return None
         texts = pc.ascii_trim_whitespace(self.array)
+        texts = pc.if_else(pc.is_in(texts, pa.array(_NO_NUMBER, texts.type)), None, texts)
+        marked, mark = _flags(pc.match_substring(texts, ".")), "."
+        if not marked.any() and (commas := _flags(pc.match_substring(texts, ","))).any():
+            texts, marked, mark = pc.replace_substring(texts, ",", "."), commas, ","
         try:
-            values = _floats(pc.if_else(pc.equal(texts, ""), None, texts))
+            values = other = _floats(texts)
         except pa.ArrowInvalid:
             return None
-        second = values
-        if (pointed := _flags(pc.match_substring(texts, "."))).any():
-            grouped = np.where(
-                _flags(pc.match_substring_regex(texts, _TWO_WAYS)), np.rint(values * 1e3), np.nan
-            )
-            second = np.where(pointed, grouped, values)
-        return Cells((values == values) * np.uint8(Kind.NUMBER), values, second)
+        if marked.any():
+            grouped = _flags(pc.match_substring_regex(texts, _TWO_WAYS))
+            other = np.where(marked, np.rint(np.where(grouped, values, np.nan) * 1e3), values)
+        first, second = (values, other) if mark == "." else (other, values)
+        return Cells((values == values) * np.uint8(Kind.NUMBER), first, second)
 
     def has_leading_zeros(self) -> bool:
         """Whether some cell is a code such as 02134."""

@@ -21,7 +21,8 @@ _SUFFIXES: dict[str, str] = {
 }
 _JSON_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _JSON_ARRAY = re.compile(r"\s*\[\s*(\{|\]?\s*$)")
-_WRAPPER = re.compile(r'":\s*\[\s*\{')
+_WRAPPER = re.compile(r'":\s*\[\s*\{|^\s*\{\s*"[^"]*":\s*(\[|\{\s*"[0-9]+")')
+"""An object that may hold the rows: as an array of objects, or as columns."""
 _EVENT = re.compile(r'\s*[^\s,;|"]+ +[^\s=]+=')
 """A label and then `name=value`, or two of those. The values may hold any separator."""
 
@@ -40,7 +41,8 @@ def json_format(source: Source) -> str | None:
     """The kind of JSON that the first line opens, if any."""
     first = next((line for line in source.head if line.strip()), "")
     if _JSON_OBJECT.match(first):
-        wraps = _WRAPPER.search(first) and sum(not line.isspace() for line in source.head) == 1
+        alone = not source.is_stdin and sum(not line.isspace() for line in source.head) == 1
+        wraps = alone and _WRAPPER.search(first)
         return "jsonl" if first.rstrip().endswith("}") and not wraps else "json"
     return "json" if _JSON_ARRAY.match(first) else None
 

@@ -1,5 +1,6 @@
 """Python's own tables as the typed table: frames, dicts of columns and lists of records."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
@@ -17,6 +18,7 @@ from maxent.data.table import Table, name_key
 from maxent.wording import listed
 
 Named = Iterator[tuple[str, Column]]
+_NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?")
 
 
 def is_table(rows: Any) -> bool:
@@ -39,7 +41,8 @@ def as_table(rows: Any, origin: Origin = IN_MEMORY) -> Table:
     else:
         arrow = rows.collect() if hasattr(type(rows), "collect") else rows  # a Polars LazyFrame
         arrow = arrow.to_arrow() if hasattr(arrow, "to_arrow") else pa.table(arrow)
-        pairs, n_rows = zip(arrow.column_names, arrow.columns, strict=True), arrow.num_rows  # type: ignore[assignment]
+        columns = map(_declared, arrow.columns) if arrow.schema.pandas_metadata else arrow.columns
+        pairs, n_rows = zip(arrow.column_names, columns, strict=True), arrow.num_rows  # type: ignore[assignment]
     return _assembled(
         [each for name, values in pairs for each in _columns(str(name), values)], n_rows, origin
     )
@@ -56,7 +59,16 @@ def _assembled(
     if len(named := dict(columns)) < len(columns):
         repeated = [name for name, uses in Counter(name for name, _ in columns).items() if uses > 1]
         raise origin.refusal(f"more than one column is named {listed(repeated)}. Rename them.")
-    return Table(named, n_rows, origin, of_records=of_records)
+    unnamed = frozenset(filter(_NO_NAME.fullmatch, named))
+    return Table(named, n_rows, origin, unnamed=unnamed, of_records=of_records)
+
+
+def _declared(column: Any) -> Any:
+    """Categories that came from pandas are in the order that was declared there."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    whole = column.combine_chunks()
+    return pa.DictionaryArray.from_arrays(whole.indices, whole.dictionary, ordered=True)
 
 
 def _sized(name: object, values: Any) -> Any:

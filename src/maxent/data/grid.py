@@ -215,7 +215,7 @@ def refuse_sum_row(table: Table) -> None:
         above, below = readings[:, :-1], readings[:, -1]
         with np.errstate(over="ignore", invalid="ignore"):
             close = np.isclose(above.sum(axis=1), below, rtol=1e-2 if worded else 1e-9, atol=0) & (below != 0)
-        sums.append((close & (worded | (np.count_nonzero(above, axis=1) >= 10))).any())
+        sums.append((close & (np.count_nonzero(above, axis=1) >= (2 if worded else 10))).any())
         if not (worded or sums[-1]):
             return
     if any(sums):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +11,7 @@ import numpy as np
 
 from maxent.batch import Batch
 from maxent.data.labels import implausibility, report_lookalikes
+from maxent.data.levels import level_of
 from maxent.data.matching import Matcher
 from maxent.data.options import UNSTATED, ReadOptions
 from maxent.data.reader import BATCH_SIZE
@@ -166,11 +168,12 @@ def _batches(path: FileName, matcher: Matcher, batch_size: int | None = None) ->
 def _finished(name: str, batches: Blocks[Batch], training: TrainingFile, multilabel: bool) -> LabelledFiles:
     census, libsvm = batches.sum(Census.of), training.options.format == "libsvm"
     census.multilabel |= multilabel
-    firsts: dict[Any, str] = {}  # LIBSVM's labels are numbers, so +1 and 1.0 are one
-    spellings = {
-        label: firsts.setdefault(number_or_word(label) if libsvm else label, label) for label in census.labels
-    }
-    census.labels = dict.fromkeys(firsts.values())
+    meaning: Callable[[str], Any] = number_or_word if libsvm else partial(level_of, decimal_commas=True)
+    firsts: dict[Any, str] = {}  # True and TRUE are one label, and 1 and 1.0; in LIBSVM, +1 too
+    for label in census.labels if libsvm else sorted(census.labels, key=lambda label: (len(label), label)):
+        firsts.setdefault(meaning(label), label)
+    spellings = {label: firsts[meaning(label)] for label in census.labels}
+    census.labels = dict.fromkeys(spellings.values())
     if none_apply := libsvm and census.multilabel:  # that is how LIBSVM writes an empty list
         census.n_rows, census.unlabelled = census.n_rows + census.unlabelled, 0
     if not census.n_rows:

@@ -34,6 +34,8 @@ def text_of(value: Any) -> str:
         case datetime.datetime():
             moment = value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value
             return moment.isoformat().removesuffix("T00:00:00")
+        case datetime.timedelta():
+            return f"{value.days} days {(datetime.datetime.min + value % datetime.timedelta(1)).time()}"
         case tuple() | list():
             return " ".join(map(text_of, value))
         case bytes():
@@ -69,6 +71,8 @@ def _meaning(level: str) -> Hashable:
         values = {readings[0]}
     if len(values) != 1 or abs(value := values.pop()) >= 2**53:
         return " ".join(level.casefold().split())
+    if value % 1 and float(np.float32(value)) == value:  # 0.10000000149011612 is a float32's 0.1
+        value = float(str(np.float32(value)))
     return kind == Kind.DATE, value, unit
 
 
@@ -79,12 +83,14 @@ class Levels:
     def __init__(self, known: Iterable[Any]) -> None:
         self.known = list(known)
         self._spellings = {trimmed(value): place for place, value in enumerate(self.known)}
+        self._spellings |= {value: place for place, value in enumerate(self.known) if isinstance(value, str)}
         self._meanings: dict[Hashable, int] | None = None
 
     def find(self, value: Any) -> int:
         """The value's place, or -1."""
-        if (place := self._spellings.get(trimmed(value))) is not None:
-            return place
+        for spell in (text_of, trimmed):
+            if (place := self._spellings.get(spell(value))) is not None:
+                return place
         level = level_of(value)
         if (place := self._spellings.get(level)) is not None or not level:
             return -1 if place is None else place

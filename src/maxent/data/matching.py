@@ -139,7 +139,8 @@ class Matcher:
             inputs = table.matched(training.inputs or table.columns)
         missing = [name for name in training.inputs if name not in inputs.columns]
         if missing and not (table.of_records and (inputs.columns or not table.columns)):
-            problem = f"the model needs {listed(missing)}, but the columns are {listed(own.columns)}."
+            needs = "the first file has" if self.more_training else "the model needs"
+            problem = f"{needs} {listed(missing)}, but the columns are {listed(own.columns)}."
             lone = self.predicting and len(training.inputs) == 1
             raise FileError(source.name, problem + " For one text a line, pass --format lines." * lone)
         if self.predicting:

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ from maxent.data.source import STDIN, FileName, Partition
 from maxent.errors import FileError
 
 _WILDCARD = re.compile(r"[*?[]")
+_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_pattern(path: Path) -> bool:
@@ -18,28 +20,31 @@ def is_pattern(path: Path) -> bool:
 
 
 def matching(given: Sequence[Path]) -> list[FileName]:
-    """Each file or folder, with a pattern's files in order. None may come twice."""
+    """Each file or folder, with a pattern's files in order. None may come twice.
+
+    Below the folder that all of `given` share, one named `name=value` gives its rows that value.
+    """
+    given = [each.expanduser() if is_pattern(each) else each for each in given]
     paths = [path for each in given for path in (_matches(each) if is_pattern(each) else [each])]
     seen = set()
     for path in paths:
-        if (key := str(path) if str(path) == STDIN else Path(path).resolve(strict=False)) in seen:
+        if (key := str(path) if str(path) == STDIN else path.resolve()) in seen:
             raise FileError(str(path), "this file is named twice, so its rows would count twice.")
         seen.add(key)
-    return paths
+    levels = zip(*(path.absolute().parts for path in (*given, *paths)), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return [_partition(path, shared) for path in paths]
 
 
-def _matches(pattern: Path) -> list[FileName]:
-    """Folders named `name=value`, where the pattern varies, give a file's rows that value."""
-    pattern = pattern.expanduser()
-    fixed = next(place for place, part in enumerate(pattern.parts) if _WILDCARD.search(part))
-    found: list[FileName] = []
-    for name in sorted(glob.glob(os.fspath(pattern), recursive=True)):  # noqa: PTH207  (it may be absolute)
-        if Path(name).is_file():
-            pairs = (unquote(part).partition("=") for part in Path(name).parts[fixed:-1])
-            found.append(path := Partition(name))
-            path.keys = {
-                key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, equals, value in pairs if equals
-            }
-    if not found:
+def _matches(pattern: Path) -> list[Path]:
+    names = sorted(glob.glob(os.fspath(pattern), recursive=True))  # noqa: PTH207  (it may be absolute)
+    if not (found := [path for path in map(Path, names) if path.is_file()]):
         raise FileError(str(pattern), "no file matches this pattern.")
     return found
+
+
+def _partition(path: Path, shared: int) -> Partition:
+    folders = path.absolute().parts[shared : None if path.is_dir() else -1]
+    pairs, partition = (unquote(folder).partition("=") for folder in folders), Partition(path)
+    partition.keys = {key: value.replace(_NULL, "") for key, equals, value in pairs if equals}
+    return partition

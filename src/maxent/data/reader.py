@@ -52,7 +52,7 @@ def _read(source: Source, names: Collection[str], keep_blank: bool) -> Iterator[
         case "jsonl":
             return records.read_json_lines(source, spelling)
         case "json":
-            return records.read_json_array(source, spelling)
+            return records.read_json_array(source, names, spelling)
         case "parquet":
             return binary.read_parquet(source, spelling)
         case "xlsx":

@@ -1,7 +1,7 @@
 """JSON Lines, and a JSON array of objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from maxent.batch import Origin
 from maxent.data.frames import from_records
 from maxent.data.source import Source
 from maxent.data.spelling import Spelling
-from maxent.data.table import Table
+from maxent.data.table import Table, name_key
 from maxent.errors import FileError
 from maxent.wording import listed, quoted
 
@@ -60,15 +60,31 @@ def read_json_lines(source: Source, spelling: Spelling) -> Iterator[Table]:
         yield _table(records, Origin(source.name, lines, "line"), spelling)
 
 
-def read_json_array(source: Source, spelling: Spelling) -> Iterator[Table]:
-    """The array may be the only one in an object. An object with none is one row."""
+def _rows_in(file: str, outer: dict[str, Any], names: Collection[str]) -> list[Any]:
+    """An object holds its rows in one array, or as columns. Or it is itself a row, if its names say so."""
+    parts, wanted = list(outer.values()), set(map(name_key, names))
+    arrays = [key for key, items in outer.items() if isinstance(items, list) and dict in map(type, items)]
+    own = wanted.intersection(name_key(key) for key, part in outer.items() if not isinstance(part, list))
+    if arrays:
+        first = next(item for item in outer[arrays[0]] if isinstance(item, dict))
+        if own and len(own) >= len(wanted.intersection(map(name_key, first))):
+            return [outer]
+        if arrays[1:]:
+            raise FileError(file, f"the arrays {listed(arrays)} all hold objects. Save one on its own.")
+        return list(outer[arrays[0]])
+    if parts[1:] and all(isinstance(part, list) and len(part) == len(parts[0]) > 1 for part in parts):
+        return [dict(zip(outer, row, strict=True)) for row in zip(*parts, strict=True)]
+    if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        numbered = "".join(parts[0]).isdigit()  # as pandas writes a frame
+        return [{name: outer[name][row] for name in outer} for row in parts[0]] if numbered else [outer]
+    return [outer]
+
+
+def read_json_array(source: Source, names: Collection[str], spelling: Spelling) -> Iterator[Table]:
     text = "".join(block for _, block in source.blocks())
     records = _parse(source.name, text, 1, " For an object on each line, pass --format jsonl.")
     if isinstance(records, dict):
-        keys = [key for key, items in records.items() if isinstance(items, list) and dict in map(type, items)]
-        if len(keys) > 1:
-            raise FileError(source.name, f"the arrays {listed(keys)} all hold objects. Save one on its own.")
-        records = records[keys[0]] if keys else [records]
+        records = _rows_in(source.name, records, names)
     if not isinstance(records, list):
         raise FileError(source.name, "expected an array of objects, or one object a line.")
     yield _table(records, Origin(source.name, range(1, len(records) + 1), "record"), spelling)

@@ -1,11 +1,12 @@
 """How one file spells its numbers and dates, which settles the cells that can be read in two ways."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from maxent.arrays import Array
 from maxent.data.cells import Kind
 from maxent.data.column import Cells
 from maxent.data.options import ReadOptions
@@ -21,6 +22,16 @@ def evidence(cells: Cells, kind: Kind) -> set[int]:
         return set()
     own, readings = cells.kinds == kind, {FIRST: cells.second, SECOND: cells.first}
     return {reading for reading, other in readings.items() if (own & np.isnan(other)).any()}
+
+
+def is_pointed(cells: Cells, doubtful: Array, habit: int | None) -> bool:
+    """Whether the doubtful cells are like `1.234`, with nothing to suggest that the point marks thousands.
+
+    `1.200` beside `800` does suggest it: whatever pads one number with zeros would pad the other.
+    """
+    first, second = abs(cells.first[doubtful]), abs(cells.second[doubtful])
+    padded = (second % 10 == 0).any() and ((cells.first == cells.second) & (abs(cells.first) >= 10)).any()
+    return bool((first < second).all() and (habit == FIRST or not padded))
 
 
 def _readings(options: ReadOptions) -> dict[Kind, int]:
@@ -53,19 +64,18 @@ class Spelling:
         return self.stated.get(Kind.NUMBER, SECOND if self.separator == ";" else FIRST) == SECOND
 
     def choose(
-        self, own: set[int], others: Iterable[Cells], kind: Kind, pointed: bool, habit: int | None
+        self, own: set[int], others: Callable[[], set[int]], kind: Kind, pointed: bool, habit: int | None
     ) -> int | None:
         """The reading for a column's doubtful cells, or None if nothing settles it.
 
-        `own` is the column's evidence. The cells are `pointed` if all are like `1.200`, and not like `1,200`.
+        `own` is the column's evidence, and `others` gives the file's. `pointed` is from `is_pointed`.
         `habit` is the reading that the model's training rows showed.
         """
         if kind in self.stated:
             return self.stated[kind]
         if pointed and self.separator == "," and not own and kind not in self.usual:
             return FIRST
-        alike = (cells for cells in others if (cells.kinds == kind).sum() > (cells.kinds == Kind.WORD).sum())
-        if shown := own or {reading for cells in alike for reading in evidence(cells, kind)}:
+        if shown := own or others():
             return min(shown) if len(shown) == 1 else None
         if kind in self.usual:
             return self.usual[kind]

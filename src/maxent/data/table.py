@@ -12,14 +12,17 @@ import pyarrow.compute as pc
 
 from maxent.arrays import Array, Floats
 from maxent.batch import IN_MEMORY, Origin
-from maxent.data.cells import Kind, vector_in
+from maxent.data.cells import PARTS, Kind, vector_in
 from maxent.data.column import Cells, Column
 from maxent.data.levels import text_of
-from maxent.data.spelling import FIRST, Spelling, evidence, remedy
+from maxent.data.spelling import FIRST, Spelling, evidence, is_pointed, remedy
 from maxent.errors import RowError
+from maxent.options import in_command
+from maxent.runtime.cached import cached_property
 from maxent.wording import listed, quoted
 
 NOUNS = {Kind.NUMBER: "numbers", Kind.BOOLEAN: "booleans", Kind.DATE: "dates", Kind.VECTOR: "vectors"}
+_INFINITE = "is infinite. Give it a finite value."
 _ELEMENT = re.compile(r"(.+)\[([0-9]+)\]")
 
 
@@ -78,18 +81,21 @@ class Table:
     def require(self, name: object, wanted_by: str = "") -> str:
         """As `find`, for a column that must exist. `wanted_by` is the option that named it."""
         if (column := self.find(name)) is None:
-            problem = f"there is no column {quoted(str(name))}{wanted_by and f' for {wanted_by}'}."
-            raise self.origin.refusal(f"{problem} The columns are {listed(self.columns, 20)}.")
+            raise self._lacks(str(name), wanted_by)
         return column
+
+    def _lacks(self, name: str, wanted_by: str = "") -> ValueError:
+        problem = f"there is no column {quoted(name)}{wanted_by and f' for {wanted_by}'}."
+        return self.origin.refusal(f"{problem} The columns are {listed(self.columns, 20)}.")
 
     def matched(self, names: Iterable[str], *, complete: bool = False) -> Self:
         """The named columns, without those that are absent unless the result must be `complete`.
 
         `v[0]`, `v[1]`, ... and a vector `v` stand for each other.
         """
-        columns, vectors = {}, dict[str, Floats]()
-        for name in names:
-            if own := self.find(name):
+        columns, vectors, wanted = {}, dict[str, Floats](), dict.fromkeys(names)
+        for name in wanted:
+            if (own := self.find(name)) and (own == name or own not in wanted):
                 columns[name] = self.columns[own]
             elif (element := _ELEMENT.fullmatch(name)) and (own := self.find(element[1])):
                 whole = vectors[own] = vectors[own] if own in vectors else self.vectors(own)
@@ -99,10 +105,20 @@ class Table:
                 elements = takewhile(bool, (self.find(f"{name}[{place}]") or "" for place in count()))
                 columns[name] = Column(np.column_stack(list(map(self.numbers, elements))))
             if complete and name not in columns:
-                columns[name] = (
-                    Column([None] * len(self)) if self.of_records else self.columns[self.require(name)]
-                )
+                if not self.of_records:
+                    raise self._lacks(name)
+                columns[name] = Column([None] * len(self))
         return replace(self, columns=columns, has_header=True)
+
+    def fillers(self) -> set[str]:
+        """The unnamed columns that hold no data: those that are mostly empty, and row numbers at the left."""
+        found, leading = set(), set(takewhile(self.unnamed.__contains__, self.columns))
+        for name in self.unnamed & self.columns.keys():
+            kinds, values, *_ = self.columns[name].cells
+            counting = ((kinds == Kind.NUMBER) & (values == np.floor(values))).all()
+            if 2 * np.count_nonzero(kinds) <= len(kinds) or (counting and name in leading):
+                found.add(name)
+        return found
 
     def fault(self, name: str, row: int, problem: str) -> RowError:
         return self.origin.error(row, f"column {quoted(name)} {problem}")
@@ -112,7 +128,7 @@ class Table:
         name: str,
         row: int,
         holds: str,
-        advice: str = "Correct it, empty it, or give the column another role.",
+        advice: str = "",
     ) -> RowError:
         """The error for a cell that is not what its column `holds`."""
         column = self.columns[name]
@@ -122,6 +138,8 @@ class Table:
             return self.fault(
                 name, row, f"has the spreadsheet error {value.strip()}. Correct it, or empty it."
             )
+        how = "with --category, --text or --ignore" if in_command() else 'in roles, such as "category"'
+        advice = advice or f"Correct it, empty it, or give the column another role {how}."
         return self.fault(name, row, f"holds {holds}, but this cell is {text_of(value)!r:.40}. {advice}")
 
     def numbers(self, name: str, scale: Scale = Scale(), *, finite: bool = True) -> Floats:  # noqa: B008
@@ -136,23 +154,35 @@ class Table:
         if cells.units is not None and cells.units.any():
             unit = scale.unit or cells.unit_names[np.bincount(cells.units)[1:].argmax() + 1]
             others = np.array([each not in ("", unit) for each in cells.unit_names])[cells.units]
-            if scale.unit == "":  # a sign such as $ changes no number, but a word may
-                others |= np.array([each[-1:].isalpha() for each in cells.unit_names])[cells.units]
+            if scale.unit == "":  # a sign such as $ changes no number, but a word or a % may
+                scaling = [each[-1:].isalpha() or each in PARTS for each in cells.unit_names]
+                others |= np.array(scaling)[cells.units]
             if others.any():
                 holds = "plain numbers" if scale.unit == "" else f"amounts in {quoted(unit)}"
                 raise self.misfit(name, int(others.argmax()), holds)
         values = self._read(name, cells, Kind.DATE if is_date else Kind.NUMBER, scale.habit)
-        if finite and (infinite := np.isinf(values)).any():
-            raise self.fault(name, int(infinite.argmax()), "is infinite. Give it a finite value.")
+        if (finite or is_date) and (infinite := np.isinf(values)).any():
+            century = "has a date that could be in either century. Write its year in full."
+            raise self.fault(name, int(infinite.argmax()), century if is_date else _INFINITE)
         return values
 
-    def complete_numbers(self, name: str, *, finite: bool = True) -> Floats:
+    def complete_numbers(self, name: str, *, finite: bool = True, dates: bool = True) -> Floats:
         """Each cell as a number, where none may be missing. Dates count as days."""
-        dated = (self.columns[name].cells.kinds[:1] == Kind.DATE).any()
+        dated = dates and (self.columns[name].cells.kinds[:1] == Kind.DATE).any()
         values = self.numbers(name, Scale(Kind.DATE if dated else Kind.NUMBER), finite=finite)
         if (missing := np.isnan(values)).any():
             raise self.fault(name, int(missing.argmax()), "has no number. Fill it in, or drop the row.")
         return values
+
+    @cached_property
+    def _shown(self) -> dict[Kind, set[int]]:
+        """The `evidence` of all the columns that are mostly numbers, or mostly dates."""
+        shown: dict[Kind, set[int]] = {Kind.NUMBER: set(), Kind.DATE: set()}
+        for cells in (column.cells for column in self.columns.values() if column.is_text):
+            counts = np.bincount(cells.kinds, minlength=len(Kind))
+            for kind in (kind for kind in shown if counts[kind] > counts[Kind.WORD]):
+                shown[kind] |= evidence(cells, kind)
+        return shown
 
     def _read(self, name: str, cells: Cells, kind: Kind, habit: int | None) -> Floats:
         if cells.first is cells.second:
@@ -161,18 +191,18 @@ class Table:
         own = spelling.shown[name, kind] = spelling.shown.get((name, kind), set()) | evidence(cells, kind)
         doubtful = np.flatnonzero((cells.first < cells.second) | (cells.first > cells.second))
         reading: int | None = spelling.taken.get(name)
-        if reading is not None and own - {reading} and kind not in spelling.stated:
-            row = int(np.argmax(np.isnan(cells[1 + reading]) & (cells.kinds == kind)))  # type: ignore[arg-type]
-            raise self.fault(name, row, f"shows here that earlier rows were read wrongly. {remedy(kind)}.")
         if len(doubtful) and reading is None:
-            pointed = kind == Kind.NUMBER and (abs(cells.first[doubtful]) < abs(cells.second[doubtful])).all()
-            others = (column.cells for column in self.columns.values() if column.is_text)
-            if (reading := spelling.choose(own, others, kind, bool(pointed), habit)) is None:
+            pointed = kind == Kind.NUMBER and is_pointed(cells, doubtful, habit)
+            if (reading := spelling.choose(own, lambda: self._shown[kind], kind, pointed, habit)) is None:
                 cell = quoted(text_of(self.columns[name].value(doubtful[0])).strip())
                 raise self.fault(
                     name, doubtful[0], f"has {cell}, which can be read in two ways. {remedy(kind)}."
                 )
             spelling.taken[name] = reading
+        if reading is not None and own - {reading}:
+            row = int(np.argmax(np.isnan(cells[1 + reading]) & (cells.kinds == kind)))  # type: ignore[arg-type]
+            problem = "belies the option" if kind in spelling.stated else "is spelled unlike earlier rows"
+            raise self.fault(name, row, f"{problem}, so other cells would be misread. {remedy(kind)}.")
         chosen, other = (
             (cells.first, cells.second) if reading in (FIRST, None) else (cells.second, cells.first)
         )
@@ -194,10 +224,12 @@ class Table:
         width = width or (int(lengths[0]) if len(rows) else 0)
         for at in np.flatnonzero(lengths != width)[:1]:
             problem = f"has {lengths[at]} numbers here, and {width} elsewhere."
-            raise self.fault(name, rows[at], f"{problem} If they are tokens, say that the column is text.")
+            raise self.fault(
+                name, rows[at], f"{problem} If they are tokens, say that the column is text or a category."
+            )
         values = np.full((len(self), width), np.nan)
         if len(rows):
             values[rows] = column.array.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
         for row in np.flatnonzero(np.isinf(values).any(axis=1))[:1]:
-            raise self.fault(name, row, "is infinite. Give it a finite value.")
+            raise self.fault(name, row, _INFINITE)
         return values

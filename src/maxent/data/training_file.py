@@ -51,9 +51,8 @@ def as_batch(source: Source, table: Table, inputs: Table, label: str | None, wei
     if source.options.format in GRIDS and not source.batch_size and len(labelled):
         refuse_sum_row(table if labelled[-1] == len(table) - 1 else table.take(np.arange(labelled[-1] + 1)))
     if weight:
-        weights[labelled] = (table if len(labelled) == len(table) else table.take(labelled)).complete_numbers(
-            weight
-        )
+        rows = table if len(labelled) == len(table) else table.take(labelled)
+        weights[labelled] = rows.complete_numbers(weight, dates=False)
         for row in np.flatnonzero(weights < 0)[:1]:
             raise table.fault(weight, row, f"is {weights[row]:g}, but a weight cannot be negative.")
     return Batch(inputs, targets, weights, table.origin)
@@ -87,7 +86,7 @@ def read_first(
     roles = {documents.TEXT: "text"} if format in DOCUMENTS else {}
     roles |= {documents.FILE: "ignore"} if format == "folder" else {}
     roles |= {table.require(name, f"--{role}"): role for name, role in stated.items()}
-    weight = weight and table.require(weight, "--weight")
+    weight = None if weight is None else table.require(weight, "--weight")
     label = table.require(label, "--label") if label else _find_label(table, roles, weight, format)
     for name, use in ((label, "label"), (weight, "weight")):
         if name in roles and (use, roles[name]) != ("label", "category"):
@@ -95,7 +94,8 @@ def read_first(
                 source.name, f"{quoted(name)} is the {use}, so it cannot be given to --{roles[name]}."
             )
     inputs = [name for name in table.columns if name not in (label, weight) and roles.get(name) != "ignore"]
-    inputs = [name for name in inputs if name in roles or name not in table.unnamed] or inputs
+    fillers = table.fillers() - roles.keys()
+    inputs = [name for name in inputs if name not in fillers] or inputs
     if not inputs or label == weight:
         raise FileError(source.name, "there is no column beside the label to learn from.")
     options = replace(source.options, separator=table.separator)

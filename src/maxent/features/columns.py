@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from maxent.arrays import Array, Floats, Sparse
-from maxent.data.cells import Kind, read_cell
+from maxent.data.cells import PARTS, Kind, read_cell
 from maxent.data.levels import Levels, level_of
 from maxent.data.spelling import FIRST, SECOND
 from maxent.data.table import Scale, Table
@@ -38,10 +38,18 @@ class NumberEncoder:
 
     def encode(self, table: Table, name: str) -> Floats:
         values = magnitudes(table, name, self.scale, len(self.means))
+        if self.scale.unit in PARTS and table.columns[name].cells.units is None:
+            self._refuse_fractions(table, name, np.nan_to_num(abs(values[:, 0])))
         missing = np.isnan(values)
         values = np.where(missing, self.means, values) if missing.any() else values
         values = np.where(self.dropped, 0.0, values) if self.dropped.any() else values
         return np.column_stack([values, missing.any(axis=1)]) if self.flagged else values
+
+    def _refuse_fractions(self, table: Table, name: str, sizes: Floats) -> None:
+        """A spreadsheet shows 12.5%, and exports that as text, but it stores 0.125."""
+        if 0 < sizes.max(initial=0) < min(2, abs(self.means[0]) / 5):
+            advice = f"If it is no fraction of 1, write it with {self.scale.unit}. If it is, multiply it."
+            raise table.misfit(name, int(sizes.argmax()), f"amounts in {self.scale.unit}", advice)
 
     def state(self) -> dict[str, Any]:
         _, unit, habit = self.scale

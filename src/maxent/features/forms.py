@@ -87,14 +87,16 @@ def are_records(rows: list[Mapping[Any, Any]]) -> bool:
     keys = rows[0].keys() if rows else ()
     if not all(row.keys() == keys for row in rows):
         return False
-    return any(is_id_name(str(key)) or _is_a_column(list(map(itemgetter(key), rows))) for key in keys)
+    return any(_is_a_column(str(key), list(map(itemgetter(key), rows))) for key in keys)
 
 
-def _is_a_column(values: list[Any]) -> bool:
-    """Numbers with gaps; or sentences, amounts or dates, too various for each to be an indicator."""
+def _is_a_column(key: str, values: list[Any]) -> bool:
+    """An ID; numbers with gaps; or sentences, amounts or dates, too various for each to be an indicator."""
     kinds = set(map(type, values))
     if not kinds & {list, tuple, set, bool, np.bool_}:
         distinct = set(values)
+        if is_id_name(key) and len(distinct) == len(values) >= 10:
+            return True
         filled = [value for value in distinct if not is_missing(value)]
         if str not in kinds:
             return 0 < len(filled) < len(distinct)

@@ -48,11 +48,8 @@ def form_of_targets(targets: Array) -> str | None:
         return "indicator"
     if not len(targets):
         return None
-    return (
-        "lists"
-        if targets.dtype == object and any(isinstance(row, _COLLECTIONS) for row in targets)
-        else "single"
-    )
+    kinds = set(map(type, targets.tolist())) if targets.dtype == object else ()
+    return "lists" if any(issubclass(kind, _COLLECTIONS) for kind in kinds) else "single"
 
 
 def _flattened(targets: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Check a classifier's labels and row weights, and number the classes."""
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def class_numbers(labels: Array, classes: Array) -> Array:
         numbers = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
         return np.where(classes[numbers] == labels, numbers, -1)
     positions = {label: number for number, label in enumerate(classes.tolist())}
-    return np.array([positions.get(label, -1) for label in labels.tolist()], np.intp)
+    return np.fromiter(map(positions.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
 
 
 def known_numbers(labels: Array, classes: Array) -> Array:

@@ -3,27 +3,30 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, compress, count, repeat
+from itertools import chain, compress, count, filterfalse, repeat
 from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix, NamedMatrix, Sparse
-from maxent.data.cells import is_missing
+from maxent.data.cells import Kind, is_missing, read_cell
 from maxent.data.column import numbered
+from maxent.data.levels import level_of
 from maxent.data.table import Table, name_key
 from maxent.errors import RowError
 from maxent.features.columns import CategoryEncoder
 from maxent.features.coverage import Coverage
 from maxent.features.encoder import Draft, Encoder, FinishedDraft, frequent
-from maxent.features.forms import form_of, settled, wrong_form
+from maxent.features.forms import are_dicts, form_of, settled, wrong_form
 from maxent.features.sparse import csr, holders, renumbered, side_by_side
 from maxent.features.state import damaged, restore_spans, strings_state, vector
 from maxent.features.tally import Tally
 from maxent.kernels.strings import pack, unpack
 from maxent.runtime.blocks import Blocks
 from maxent.wording import listed
+
+_BOOLEANS = {"true": True, "false": False}
 
 
 def _entries(rows: list[Any]) -> tuple[list[str], list[float], list[int]]:
@@ -124,7 +127,26 @@ class NamedEncoder(Encoder):
                 return self.cover(rows, coverage)
         if form_of(rows) not in ("named", None):
             raise wrong_form("dicts or token lists", rows)
-        return self.arrange(as_named(rows))
+        named = as_named(rows)
+        unknown = filterfalse(self._numbers.__contains__, named.names)
+        if are_dicts(rows) and any(map(self._may_be_known, unknown)):
+            named = as_named([{key: self._as_trained(str(key), row[key]) for key in row} for row in rows])
+        return self.arrange(named)
+
+    def _may_be_known(self, name: str) -> bool:
+        key, equals, value = name.partition("=")
+        return not equals or key in self._numbers or level_of(value) != value or value in _BOOLEANS
+
+    def _as_trained(self, key: str, value: Any) -> Any:
+        """A dict's value in the type that training gave its key: "0.9" may be 0.9, and 3 may be "3"."""
+        indicates = isinstance(value, str | bool | np.bool_)
+        if isinstance(value, list | tuple | set) or (f"{key}={value}" if indicates else key) in self._numbers:
+            return value
+        if key not in self._numbers:
+            level = level_of(value)
+            return level if f"{key}={level}" in self._numbers else _BOOLEANS.get(level, level)
+        kind, number, *_ = read_cell(value)
+        return value if kind > Kind.BOOLEAN or (kind and math.isnan(number)) else number
 
     def cover(self, rows: Any, coverage: Coverage) -> Sparse:
         """A table's column `c` gives the input `c` its number, and the inputs `c=level` their indicators."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent.arrays import Array
 from maxent.batch import Batch
-from maxent.data.cells import Kind, read_cell
+from maxent.data.cells import CURRENCY, Kind, read_cell
 from maxent.data.levels import level_of
 from maxent.data.spelling import SECOND, evidence, remedy
 from maxent.data.table import Scale, Table
@@ -25,13 +25,16 @@ LEFT_OUT = ("id", "ignore")
 ROLES = (*MAGNITUDES, "category", "text", *LEFT_OUT)
 
 _SAMPLE = 1024
-_NO_NAME = re.compile(r"|Unnamed: [0-9]+")
 _ID_NAME = re.compile(r"(?i:index|rownames|(.*[_ .-])?(id|uuid|guid)|id[_ .-].*)|.*[a-z]I[dD]")
+_COUNTER_NAME = re.compile(r"(?i)#|row.*|obs|instant|serial.*|.*(id|key|n[or]\.?|num|number)")
+"""Weaker signs of an ID, which hold for a column that counts the rows."""
+_CODE = re.compile(rf"(?!.*(?:{CURRENCY}))(?=.*[0-9]).*(?:[A-Z]|[0-9][-./][0-9]+[-./][0-9])")
+"""Such as `12A`, `PC 17599` or `10.0.0.1`."""
 _UNSPACED_PAIR = "[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_SCRIPTS) + "]{1,2}"
 
 
 def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name) or _NO_NAME.fullmatch(name))
+    return bool(_ID_NAME.fullmatch(name))
 
 
 def count_words(value: str) -> int:
@@ -48,6 +51,8 @@ class Profile:
     """How many cells there are of each `Kind`."""
     units: Counter[str]
     whole: bool
+    span: tuple[float, float]
+    """The least and the greatest number."""
     categorical: bool
     leading_zeros: bool
     shown: set[tuple[Kind, int]]
@@ -73,15 +78,16 @@ class Profile:
         shown |= set(table.spelling.stated.items())
         values = np.fmax(cells.first, cells.second)[present] if kinds[Kind.NUMBER] else np.zeros(0)
         zeros = bool(kinds[Kind.NUMBER]) and column.has_leading_zeros()
-        return cls(
-            kinds, units, not (values > np.floor(values)).any(), column.is_categorical, zeros, shown, comma
-        )
+        span = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        whole = not (values > np.floor(values)).any()
+        return cls(kinds, units, whole, span, column.is_categorical, zeros, shown, comma)
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
             self.kinds + other.kinds,
             self.units + other.units,
             self.whole and other.whole,
+            (min(self.span[0], other.span[0]), max(self.span[1], other.span[1])),
             self.categorical or other.categorical,
             self.leading_zeros or other.leading_zeros,
             self.shown | other.shown,
@@ -111,6 +117,10 @@ class Profile:
     def coded(self) -> bool:
         """Whether the type, or a leading zero as in 02134, says that the values are no magnitudes."""
         return self.categorical or (self.leading_zeros and self.whole)
+
+    def is_named_an_id(self, name: str) -> bool:
+        counts = self.whole and float(self.span[1]) - float(self.span[0]) + 1 == self.kinds[Kind.NUMBER] >= 10
+        return is_id_name(name) or bool(counts and _COUNTER_NAME.fullmatch(name))
 
     def scale(self, role: str) -> Scale:
         kind = MAGNITUDES[role]
@@ -152,38 +162,55 @@ class Sample:
         distinct = len(self.values) if len(self.values) < _SAMPLE else _SAMPLE * 2**64 / max(self.values)
         return distinct / max(self.filled, 1)
 
+    @property
+    def various(self) -> bool:
+        return self.distinct_share > 0.85
+
 
 def _role_by_kind(name: str, profile: Profile, alone: bool) -> str | None:
     """The role of a column that holds one kind of magnitude, unless its name or its codes say otherwise."""
     role, fitting, others = profile.magnitude()
-    named = not alone and is_id_name(name) and role == "number" and profile.whole
-    return role if fitting and not (others or profile.coded or named) else None
+    named = not alone and profile.is_named_an_id(name) and role == "number" and profile.whole
+    lettered = profile.whole and profile.unit[-1:].isalpha()
+    return role if fitting and not (others or profile.coded or named or lettered) else None
+
+
+def _are_magnitudes(profile: Profile, sample: Sample) -> bool:
+    """Whether any odd cells look like mistakes, which should be named, and not like codes or categories."""
+    (_, fitting, others), values = profile.magnitude(), sample.values.values()
+    many = len(values) > 20
+    if profile.whole and profile.unit[-1:].isalpha() and not (many or any(" " in value for value in values)):
+        return False  # 2G and 3G, or 9th and 10th
+    cells = zip(values, map(read_cell, values), strict=True)
+    odd = [value for value, cell in cells if cell.kind == Kind.WORD or cell.unit not in ("", profile.unit)]
+    if fitting > others and (others <= max(1, fitting // 20) or (many and len(odd) <= 3)):
+        return True
+    if not many or (profile.whole and 2 * sum(bool(_CODE.match(value)) for value in odd) > len(odd)):
+        return False
+    amounts = 10 * profile.units.total() > 9 * sample.filled
+    ranks = profile.whole and sample.distinct_share < 0.5
+    return bool((fitting > others and sample.various) or (amounts and not ranks))
 
 
 def _role_by_sample(name: str, profile: Profile, sample: Sample, alone: bool) -> str:
-    """A magnitude is given here to a column whose odd cells look like mistakes, so that they are named."""
     if not profile.kinds[Kind.NUMBER :].any() and len(sample.values) < 2:
         return "ignore"
-    (role, fitting, others), named = profile.magnitude(), not alone and is_id_name(name)
-    values, various = sample.values.values(), sample.distinct_share > 0.85
+    (role, _, others), named = profile.magnitude(), not alone and profile.is_named_an_id(name)
+    values = sample.values.values()
     if profile.kinds[Kind.FAULT] > others:
         return role
-    if role != "boolean" and not (profile.coded or named):
-        spelt = sum(
-            cell.kind == Kind.WORD or cell.unit not in ("", profile.unit) for cell in map(read_cell, values)
-        )
-        rare = others <= max(1, fitting // 20) or (len(values) > 20 and (spelt <= 3 or various))
-        amounts = 10 * profile.units.total() > 9 * sample.filled and not (
-            profile.whole and sample.distinct_share < 0.5
-        )
-        if (fitting > others and rare) or (amounts and len(values) > 20):
-            return role
+    if role != "boolean" and not (profile.coded or named) and _are_magnitudes(profile, sample):
+        return role
     words = float(np.mean([count_words(value) for value in values]))
     if words >= (2 if alone else 4) or (words >= 1.5 and sample.distinct_share > 0.6 and sample.filled >= 10):
         return "text"
-    if various and (alone or named or sample.filled >= 20):
+    if sample.various and (alone or named or sample.filled >= 20):
         return "text" if alone else "id"
     return "category"
+
+
+def _fillers(batch: Batch) -> set[str]:
+    return set(batch.rows.fillers())
 
 
 def _summaries(batch: Batch, summary: type[Profile] | type[Sample], names: list[str]) -> tuple[object, ...]:
@@ -199,9 +226,10 @@ def assign_roles(
 
     With `expect_text`, the only column of words is text, however short they are.
     """
+    fillers = set.intersection(*batches.gather(_fillers))
     roles = dict(stated)
-    if not all(_NO_NAME.fullmatch(name) or roles.get(name) in LEFT_OUT for name in names):
-        roles = {name: "ignore" for name in names if _NO_NAME.fullmatch(name)} | roles
+    if not all(name in fillers or roles.get(name) in LEFT_OUT for name in names):
+        roles = dict.fromkeys(fillers, "ignore") | roles
     alone = sum(roles.get(name) not in LEFT_OUT for name in names) == 1
 
     def summarise(summary: type[Profile] | type[Sample], some: list[str]) -> dict[str, object]:
