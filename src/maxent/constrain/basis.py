@@ -2,7 +2,7 @@
 
 x⁴ near 300 is almost a combination of the lower powers, and what is left over is the constraint. A Gram
 matrix loses it to rounding, so it serves only to show that the columns are far from dependent. When it does
-not show that, the columns themselves are Factord. The cells of margins stay as they are, and the numeric
+not show that, the columns themselves are factored. The cells of margins stay as they are, and the numeric
 columns are made orthogonal to them.
 """
 
@@ -122,7 +122,7 @@ def orthogonal(
     """
     p, n, leads = mass / mass.sum(), len(face.numbers), np.abs(mix).argmax(axis=0)
     sizes, mix = (coarse * face.sizes(p))[:, None], mix.copy()
-    margins = face.beside_cells(face.numbers[:0])
+    margins = face.margins
     products = Products(margins, mass, None if centred else face.shares, cells[n:])
     regress = products.solver(1e-14)
 

@@ -52,8 +52,8 @@ class Tilt(NamedTuple):
     objective: float
 
     def moved(self, change: Floats, weights: Floats, mass: Floats | None = None) -> "Tilt":
-        """With each row's score changed. `mass` is exp(logs + change), if it is at hand."""
-        logs, top = self.logs + change, 0.0
+        """With each row's score changed, which uses up `change`. `mass` is exp(logs + change), if at hand."""
+        logs, top = np.add(self.logs, change, out=change), 0.0
         if mass is None:
             logs -= (top := logs.max())
             mass = np.exp(logs)
@@ -91,7 +91,7 @@ class _Newton:
     def __init__(self, basis: Basis, base: Floats) -> None:
         self.basis, self.piece = basis, basis.piece()
         self.cheap = self.piece.n_rows * self.piece.width < 1e6
-        self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(np.zeros(1), np.zeros(1))
+        self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(np.zeros(len(base)), np.zeros(1))
         self.renew(self.tilt.p, basis.even if base.min() == base.max() else None)
 
     def renew(self, p: Floats, products: Products | None = None) -> None:
@@ -101,7 +101,7 @@ class _Newton:
             self.basis = self.basis.under(products.p)
             self.piece = self.basis.piece()
             products = Products(self.piece, p, self.basis.observed, self.basis.free)
-        self.weighing, self.curvature = p, _Curvature(products)
+        self.of_all_rows, self.curvature = p is self.tilt.p, _Curvature(products)
         self._aim(products.means - self.basis.observed)
 
     def _aim(self, misses: Floats) -> None:
@@ -141,7 +141,7 @@ class _Newton:
                     return True
         elif length := _step_length(tilt, change):
             self.tilt = tilt.moved(length * change, self.basis.multipliers(length * step))
-        elif self.curvature.fresh and self.weighing is tilt.p:
+        elif self.curvature.fresh and self.of_all_rows:
             return False
         else:  # the step was stale, or made without some rows
             self.renew(tilt.p)

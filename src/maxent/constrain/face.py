@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.constrain.exact import precise_product, two_sum
 from maxent.constrain.system import Mean, System
+from maxent.constrain.uncopied import Differences, UncopiedPiece
 from maxent.designs.sample import SamplePiece, chunks, row_blocks
 from maxent.errors import RowError
 from maxent.runtime.cached import cached_property
@@ -19,6 +20,8 @@ MOST_CELLS = 850
 """With more cells than this, no matrix of cells × cells is formed."""
 SLACK = 1e-14
 """A target may be beyond what is possible by this much of its size, since it is often a long sum."""
+_MOST_COPIED = 1 << 19
+"""A sample with more values than this is read where it lies."""
 _FINEST = 1e-24
 """With their remainders, a value and a target that differ by this much of their size are equal."""
 
@@ -30,7 +33,7 @@ class Face:
     system: System
     kept: Array
     numbers: Floats
-    """Means × kept rows."""
+    """Means × kept rows. For a large sample they are `Differences`."""
     remainders: Floats | None
     """What rounding took from `numbers`, if any mean knows."""
     cells: Array
@@ -46,33 +49,28 @@ class Face:
     def of(cls, system: System) -> Self:
         """Every row whose base is positive. A value that is not finite is an error, in any row."""
         means, n_rows = system.means, len(system.base)
-        numbers = np.empty((len(means), n_rows))
-
-        def fill(chunk: slice) -> Floats:
-            for mean, column in zip(means, numbers, strict=True):
-                np.subtract(mean.values[chunk], mean.target, out=column[chunk], dtype=np.float64)
-            return _ends(numbers[:, chunk])
-
+        numbers: Any = Differences([m.values for m in means], system.targets[: len(means)], range(n_rows))
+        precise = any(mean.remainders is not None for mean in means)
         with np.errstate(over="ignore"):
-            parts = row_blocks(n_rows, len(means)).gather(lambda rows: [*map(fill, chunks(rows, len(means)))])
-        ends = _ends(np.vstack([part for block in parts for part in block]).T)
+            if precise or len(means) * n_rows <= _MOST_COPIED:
+                numbers = np.ascontiguousarray(numbers[:, :])
+            ends = _ends(numbers)
         for feature in np.flatnonzero(~np.isfinite(ends).all(axis=0))[:1]:
             raise _not_finite(means[feature])
 
-        remainders = np.zeros_like(numbers) if any(mean.remainders is not None for mean in means) else None
-        scales = np.ones(len(system.targets))
-        for feature, (mean, exponent) in enumerate(
-            zip(means, np.frexp(abs(ends).max(axis=0))[1], strict=True)
-        ):
+        exponents, scales = np.frexp(abs(ends).max(axis=0))[1], np.ones(len(system.targets))
+        remainders = np.zeros_like(numbers) if precise else None
+        for feature, mean in enumerate(means):
             if remainders is not None and mean.remainders is not None:
                 lost = two_sum(mean.values, -mean.target)[1] + mean.remainders
                 numbers[feature], remainders[feature] = two_sum(numbers[feature], lost)
                 numbers[feature] *= np.abs(numbers[feature]) > _FINEST * abs(mean.target)
-                ends[:, feature] = _ends(numbers[feature])
-            if abs(exponent) > 100:
-                scales[feature] = 2.0 ** (int(exponent) - 1)
-                for table in (numbers, ends.T, *([] if remainders is None else [remainders])):
-                    table[feature] /= scales[feature]
+                ends[:, feature] = numbers[feature].min(), numbers[feature].max()
+        for feature in np.flatnonzero(abs(exponents) > 100):
+            numbers = np.ascontiguousarray(numbers[:, :])
+            scales[feature] = 2.0 ** (int(exponents[feature]) - 1)
+            for table in (numbers, ends.T, *([] if remainders is None else [remainders])):
+                table[feature] /= scales[feature]
 
         cells = np.empty((len(system.margins), n_rows), np.intp)
         for number, margin in enumerate(system.margins):
@@ -83,8 +81,12 @@ class Face:
 
     def narrowed(self, staying: Array, signs: Floats) -> Self:
         """With only these of its rows, which the features that have `signs` leave."""
-        kept, numbers = self.kept.copy(), self.numbers.compress(staying, axis=1)
+        kept, numbers = self.kept.copy(), cast(Any, self.numbers)
         kept[self.kept] = staying
+        if isinstance(numbers, Differences):
+            numbers = Differences(numbers.columns, numbers.targets, np.flatnonzero(kept))
+        else:
+            numbers = numbers.compress(staying, axis=1)
         return replace(
             self,
             kept=kept,
@@ -97,7 +99,7 @@ class Face:
 
     def shifted(self, shifts: Floats) -> Self:
         """With the means' targets moved by so much."""
-        return replace(self, numbers=self.numbers - shifts[:, None], ends=self.ends - shifts)
+        return replace(self, numbers=self.numbers[:, :] - shifts[:, None], ends=self.ends - shifts)
 
     @cached_property
     def shares(self) -> Floats:
@@ -116,7 +118,13 @@ class Face:
         return self.beside_cells(self.numbers)
 
     def beside_cells(self, numbers: Floats, offsets: Floats | None = None) -> SamplePiece:
-        return SamplePiece(numbers, self.cells, len(self.shares), offsets)
+        kind = SamplePiece if isinstance(numbers, np.ndarray) else UncopiedPiece
+        return kind(numbers, self.cells, len(self.shares), offsets)
+
+    @cached_property
+    def margins(self) -> SamplePiece:
+        """The piece that has only the cells."""
+        return self.beside_cells(np.empty((0, self.n_rows)))
 
     @cached_property
     def n_rows(self) -> int:
@@ -125,7 +133,9 @@ class Face:
     @cached_property
     def log_base(self) -> Floats:
         """The log of a multiple of the base, whose greatest value is 1."""
-        logs = np.log(self.system.base[self.kept])
+        if (base := self.system.base).min() == base.max():
+            return np.broadcast_to(0.0, self.n_rows)
+        logs = np.log(base[self.kept])
         return np.asarray(logs - logs.max())
 
     @cached_property
@@ -159,7 +169,7 @@ class Face:
 
     def sizes(self, p: Floats) -> Floats:
         """What each feature's rounding is relative to, in the rows that have weight."""
-        masses = self.beside_cells(self.numbers[:0]).totals(p)
+        masses = self.margins.totals(p)
         return np.sqrt(np.append(self.piece.squares(p), masses)) + self.target_sizes
 
     def combined(self, mix: Floats) -> Floats:
@@ -183,8 +193,13 @@ class Face:
         return np.flatnonzero(np.maximum(self.reach[0], -self.reach[1]) > SLACK * self.target_sizes)
 
 
-def _ends(values: Floats) -> Floats:
-    return np.array([values.min(axis=-1), values.max(axis=-1)])
+def _ends(numbers: Floats) -> Floats:
+    def within(rows: slice) -> list[Floats]:
+        parts = (numbers[:, chunk] for chunk in chunks(rows, len(numbers)))
+        return [end for part in parts for end in (part.min(axis=1), part.max(axis=1))]
+
+    ends = np.concatenate(row_blocks(numbers.shape[1], len(numbers)).gather(within))
+    return np.array([ends.min(axis=0), ends.max(axis=0)])
 
 
 def _reconciled(shares: Floats, cells: Array) -> Floats:

@@ -81,7 +81,7 @@ def numeral(value: float, digits: int = 12) -> str:
 def checked_base(base: object, n_rows: int, what: str = "base") -> Floats:
     """Weights for the rows, which are equal if `base` is None."""
     if base is None:
-        return np.ones(n_rows)
+        return np.broadcast_to(1.0, n_rows)
     weights = np.asarray(base, np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(f"{what} must hold {n_rows:,} numbers, but its shape is {weights.shape}.")
