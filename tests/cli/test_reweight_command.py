@@ -109,3 +109,57 @@ def test_crossed_totals_and_coded_categories(cli):
 def test_bad_input_names_its_cause(cli, options, message):
     assert message in cli("reweight", "s.csv", *options, s_csv=SAMPLE, p_csv="age,x\n30,1\n,2\n").error
     assert Path("s.csv").read_text() == SAMPLE
+
+
+def weights_of(cli, *options, **files):
+    return cli("reweight", "s.csv", "--json", *options, **files).json["row_weights"]
+
+
+@pytest.mark.parametrize("sample", ["sex;x\nf;1\nm;2\n", "sex,x\nf,1\nm,2\n", "sex\tx\nf\t1\nm\t2\n"])
+@pytest.mark.parametrize(("total", "mark"), [("1.200", ","), ("1,200", ".")])
+def test_a_doubtful_total_is_refused_until_the_decimal_mark_is_named(cli, sample, total, mark):
+    files = {"s_csv": sample, "t_csv": f"sex;n\nf;{total}\nm;800\n"}
+    assert "--decimal" in cli("reweight", "s.csv", "--totals", "t.csv", **files).error
+    assert weights_of(cli, "--totals", "t.csv", "--decimal", mark) == approx([1200, 800])
+
+
+def test_a_file_with_commas_between_its_cells_keeps_its_decimal_points(cli):
+    files = {"s_csv": "sex;x\nf;1\nm;2\n", "t_csv": "sex,n\nf,1.200\nm,2\n"}
+    assert weights_of(cli, "--totals", "t.csv", "--decimal", ",", **files) == approx([1.2, 2])
+
+
+def test_a_typed_total_is_doubtful_beside_decimal_commas(cli):
+    result = cli("reweight", "s.csv", "--total", "sex: f=1.200, m=800", s_csv="sex;x\nf;1\nm;2\n")
+    assert "Type 1200 or 1.2000" in result.error
+    assert weights_of(cli, "--total", "sex: f=1.200, m=0.8") == approx([1.2, 0.8])
+
+
+def test_a_row_that_looks_like_the_targets_is_not_the_header(cli):
+    assert weights_of(cli, "--total", "z: a=3, b=1", s_csv="z,x\na,1\na,3\nb,1\n") == approx([1.5, 1.5, 1])
+
+
+def test_the_rows_to_match_are_read_with_the_rest(cli):
+    rows = "t;x\nTRUE;2.000\nFALSE;1.000,0\nFALSE;5.000\n"
+    assert weights_of(cli, "--like-rows", "t=1", "--on", "x", s_csv=rows) == approx([1, 0.75, 0.25])
+
+
+def test_a_mean_may_be_a_date(cli):
+    assert weights_of(cli, "--mean", "d=2020-01-03", s_csv="d\n2020-01-01\n2020-01-11\n") == approx(
+        [0.8, 0.2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--like", "p.csv", "--on", "load"], 'holds amounts in "kg"'),
+        (["--like", "p.csv", "--on", "day"], "holds dates"),
+        (["--like-rows", "t=1", "--on", "load"], 'line 4: column "t" is empty'),
+        (["--mean", "load=60", "--mean", "LOAD=70"], 'gives "load" twice'),
+        (["--mean", "day=01/02/2020"], "two ways"),
+        (["--mean", "load=2020-01-02"], "must be a finite number"),
+    ],
+)
+def test_targets_that_would_be_misread_are_refused(cli, options, message):
+    rows = "t,load,day\n1,60 kg,2020-01-05\n0,50 kg,2020-01-01\nNA,90 kg,2020-03-01\n"
+    assert message in cli("reweight", "s.csv", *options, s_csv=rows, p_csv="load,day\n70 lb,18270\n").error

@@ -171,14 +171,48 @@ def test_columns_of_every_type_and_layout_meet_their_targets():
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
-def test_the_data_are_copied_only_once(kind):
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, lambda t: dict(enumerate(map(np.copy, t.T)))]
+)
+def test_the_data_are_not_copied(kind, form):
     table = np.random.default_rng(0).standard_normal((100_000, 80), kind)
+    sample, base = form(table), np.arange(len(table)) % 7
     reweight(table[:500], means={0: 0.1})
     tracemalloc.start()
-    reweight(table, means=dict.fromkeys(range(80), 0.01))
+    reweight(sample, means=dict.fromkeys(range(80), 0.01), base=base, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < table.size * (8 + 2)
+    assert peak < table.size * 4 / 2
+
+
+@pytest.mark.parametrize("chosen", [range(8), range(7, -1, -2), [0, 1, 5], [3]])
+def test_a_sample_that_is_read_where_it_lies_gets_its_known_weights(chosen, monkeypatch):
+    monkeypatch.setattr("maxent.constrain.face._MOST_COPIED", 0)
+    table = np.random.default_rng(0).normal(size=(50_000, 9))
+    group = table[:, 8] = np.arange(len(table)) % 3
+    truth = np.exp(table[:, chosen].sum(axis=1) / 4) * group
+    means = {column: np.average(table[:, column], weights=truth) for column in chosen}
+    result = reweight(table, means=means, totals={8: dict(enumerate(np.bincount(group.astype(int), truth)))})
+    assert_allclose(result.row_weights, truth, rtol=1e-6)
+
+
+def test_rows_of_one_cell_divide_its_weight_by_their_base():
+    rows = rows_of([[4, 3], [0, 2]], "row", "column")
+    totals = {"row": {0: 6, 1: 4}, "column": {0: 6, 1: 4}}
+    result = reweight(rows, totals=totals, base=[1, 2, 3, 0, 1, 0, 1, 3, 1])
+    assert_allclose(result.row_weights, [1, 2, 3, 0, 0, 0, 0, 3, 1])
+    assert result.report.n_excluded == 2
+
+
+def test_the_columns_to_match_may_be_a_frames_own():
+    frame = pd.DataFrame({"a": [0, 4], "b": [1, 1]})
+    assert_allclose(reweight(frame, like=frame.clip(0, 2), on=frame.columns).row_weights, [0.75, 0.25])
+
+
+@pytest.mark.parametrize("day", ["2020-01-03", pd.Timestamp("2020-01-03"), np.datetime64("2020-01-03")])
+def test_the_mean_of_dates_is_a_date(day):
+    frame = pd.DataFrame({"day": pd.to_datetime(["2020-01-01", "2020-01-11"])})
+    assert_allclose(reweight(frame, means={"day": day}).row_weights, [0.8, 0.2])
 
 
 def test_the_smallest_conflict_is_found_among_many_targets():
@@ -206,6 +240,7 @@ def test_a_category_that_the_other_table_lacks_gets_no_weight():
         ({"means": {"gap": 1}}, "Row 1: the value for mean gap is nan"),
         ({"means": {"gap": 1}, "base": [1, 0, 1]}, "Row 1: the value for mean gap is nan"),
         ({"means": {"age": "30"}}, "must be a finite number"),
+        ({"means": {"age": pd.NA}}, "must be a finite number"),
         ({"means": {"age": 30}, "base": [0, 0, 0]}, "Every base weight is zero"),
         ({"means": {"age": 30}, "on": ["age"]}, "together"),
         ({"totals": {"kind": {"a": 5}}}, 'leave out "b"'),
@@ -219,4 +254,4 @@ def test_a_category_that_the_other_table_lacks_gets_no_weight():
 )
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
-        reweight({"age": [20, 30, 40], "kind": list("aab"), "gap": [1, np.nan, 2]}, **options)
+        reweight({"age": [20, 30, 40], "kind": list("aab"), "gap": np.array([1, np.nan, 2])}, **options)

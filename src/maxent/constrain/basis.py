@@ -16,6 +16,7 @@ from maxent.arrays import Array, Floats
 from maxent.constrain.face import EPSILON, MOST_CELLS, Face
 from maxent.core.linalg import Factor, Operator, conjugate_gradients
 from maxent.designs.sample import SamplePiece, chunks
+from maxent.runtime.cached import cached_property
 
 ROUNDING = 4 * EPSILON
 """The noise in a combination of features, relative to the size of its terms."""
@@ -40,7 +41,9 @@ class Products:
         self.squares = products.diagonal()[:n] / total
         # For whole masses the cells' covariances are exact, so that redundant margins show plainly.
         held = len(products)
-        self.matrix = (products * total - np.outer(sums[:held], sums[:held])) / total**2
+        products *= total
+        products -= sums[:held, None] * sums[:held]
+        self.matrix = np.divide(products, total**2, out=products)
         self.centre = self.means if centre is None else centre
 
     @property
@@ -49,10 +52,11 @@ class Products:
 
     def _formed(self) -> tuple[Floats, Array]:
         """The part that is held as a matrix, and its features."""
-        chosen = np.flatnonzero(self.free[: len(self.matrix)])
-        return self.matrix[np.ix_(chosen, chosen)] + np.outer(
-            self.misses[chosen], self.misses[chosen]
-        ), chosen
+        (chosen,) = self.free[: len(self.matrix)].nonzero()
+        misses = (self.means - self.centre)[chosen]
+        matrix = self.matrix.take(chosen, 0).take(chosen, 1)
+        matrix += misses[:, None] * misses
+        return matrix, chosen
 
     def independent_cells(self, least: float) -> Array:
         """Which features are free cells that, beside the others chosen, keep `least` of their variance."""
@@ -69,16 +73,19 @@ class Products:
     def far_from_dependent(self, noise: Floats | None = None) -> bool:
         """Whether each combination with a numeric column stands well above rounding, and their `noise`."""
         matrix, chosen = self._formed()
-        floors = np.append(1e-8 * self.squares, -_RIDGE * np.ones(len(self.free) - len(self.squares)))[chosen]
-        floors = np.where(floors < 0, floors * matrix.diagonal(), floors)
+        numeric = chosen[chosen < len(self.squares)]
+        diagonal = matrix.reshape(-1)[:: len(chosen) + 1]
+        diagonal[len(numeric) :] *= 1 + _RIDGE
+        diagonal[: len(numeric)] -= 1e-8 * self.squares[numeric]
         if noise is not None:
-            floors += np.where(chosen < len(self.squares), 1e3 * noise[chosen], 0.0) ** 2
-        return not len(chosen) or not lapack.dpotrf(matrix - np.diag(floors))[1]
+            diagonal[: len(numeric)] -= (1e3 * noise[numeric]) ** 2
+        return not len(numeric) or not lapack.dpotrf(matrix.T, overwrite_a=True)[1]
 
     def solver(self, forcing: float) -> Operator:
         if self.whole:
             matrix, chosen = self._formed()
-            solve = Factor(matrix + _RIDGE * np.diag(matrix.diagonal()))
+            matrix.flat[:: len(chosen) + 1] *= 1 + _RIDGE
+            solve = Factor(matrix)
 
             def among_free(vector: Floats) -> Floats:
                 solution = np.zeros(len(vector))
@@ -222,14 +229,14 @@ class Basis:
     def piece(self) -> SamplePiece:
         return self.face.piece if self.mix is None else self.face.beside_cells(self.face.combined(self.mix))
 
-    @property
+    @cached_property
     def free(self) -> Array:
         """Which of the piece's features are solved for."""
         if self.mix is None:
             return self.independent
         return np.append(np.ones(self.mix.shape[1], bool), self.independent[len(self.face.numbers) :])
 
-    @property
+    @cached_property
     def observed(self) -> Floats:
         return np.append(np.zeros(len(self.free) - len(self.face.shares)), self.face.shares)
 

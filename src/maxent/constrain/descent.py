@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.arrays import Floats
+from maxent.arrays import Array, Floats
 from maxent.constrain.basis import Basis, Products
 from maxent.constrain.face import Face
 from maxent.core.problem import safe_log
@@ -52,7 +52,7 @@ class Tilt(NamedTuple):
     objective: float
 
     def moved(self, change: Floats, weights: Floats, mass: Floats | None = None) -> "Tilt":
-        """With each row's score changed, which uses up `change`. `mass` is exp(logs + change), if at hand."""
+        """With the rows' scores changed. It overwrites `change`, and `mass`, which is exp(logs + change)."""
         logs, top = np.add(self.logs, change, out=change), 0.0
         if mass is None:
             logs -= (top := logs.max())
@@ -90,8 +90,10 @@ class _Newton:
 
     def __init__(self, basis: Basis, base: Floats) -> None:
         self.basis, self.piece = basis, basis.piece()
-        self.cheap = self.piece.n_rows * self.piece.width < 1e6
-        self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(np.zeros(len(base)), np.zeros(1))
+        self.cheap = self.piece.n_rows * self.piece.width + self.piece.size**3 / 100 < 1e5
+        self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(
+            np.zeros(len(base)), np.zeros(1)
+        )
         self.renew(self.tilt.p, basis.even if base.min() == base.max() else None)
 
     def renew(self, p: Floats, products: Products | None = None) -> None:
@@ -139,15 +141,19 @@ class _Newton:
                 self._aim(misses)
                 if self.miss <= 0.05 * miss:
                     return True
-        elif length := _step_length(tilt, change):
-            self.tilt = tilt.moved(length * change, self.basis.multipliers(length * step))
+        elif length := _step_length(tilt, change, mass):
+            self.tilt = tilt.moved(
+                np.multiply(length, change, out=change), self.basis.multipliers(length * step)
+            )
         elif self.curvature.fresh and self.of_all_rows:
             return False
         else:  # the step was stale, or made without some rows
             self.renew(tilt.p)
             return self.advance()
-        self.tilt = _raked(self.basis.face, self.tilt)
         self.renew(self.tilt.p)
+        if len(self.piece.cells) and (raked := _raked(self.basis.face, self.tilt, self.misses)):
+            self.tilt = raked
+            self.renew(raked.p)
         return True
 
     def leap(self) -> None:
@@ -165,7 +171,7 @@ class _Newton:
             if not part.report.converged or chosen[row] or logs[row] < logs[chosen].max() - 9:
                 break
             chosen[row] = True
-        if length := _step_length(tilt, change):
+        if length := _step_length(tilt, change, logs):
             self.tilt = tilt.moved(length * change, length * part.weights)
             self.renew(self.tilt.p)
 
@@ -213,25 +219,31 @@ def descend(basis: Basis, tol: float, max_iter: int | None, start: Floats | None
     return Descent(tilt.p, tilt.weights, misses, report, nearest[1], newton.tilt)
 
 
-def _raked(face: Face, tilt: Tilt) -> Tilt:
-    """Scale each margin that has a cell far from its share. Newton's steps would take them one at a time."""
-    n = len(face.numbers)
+def _raked(face: Face, tilt: Tilt, misses: Floats) -> Tilt | None:
+    """Scale each margin, if a cell is far from its share. Newton's steps would take them one at a time."""
+
+    def lacking(masses: Floats, cells: Array) -> Floats:
+        return np.where(cells, safe_log(face.shares) - safe_log(masses), 0.0)
+
+    if np.abs(lacking(face.shares + misses[-len(face.shares) :], face.fractions > 0)).max() <= 1:
+        return None
     for cells in face.cells:
         masses = np.bincount(cells, tilt.p, len(face.shares)).astype(np.float64)
-        occupied = np.bincount(cells, minlength=len(masses)) > 0
-        weights = np.where(occupied, safe_log(face.shares) - safe_log(masses), 0.0)
+        weights = lacking(masses, np.bincount(cells, minlength=len(masses)) > 0)
         if np.abs(weights).max() > 1:
-            tilt = tilt.moved(weights[cells] - weights @ face.shares, np.append(np.zeros(n), weights))
+            change = weights[cells] - weights @ face.shares
+            tilt = tilt.moved(change, np.append(np.zeros(len(face.numbers)), weights))
     return tilt
 
 
-def _step_length(tilt: Tilt, change: Floats) -> float:
-    """About where log Σ p exp(length · change) is least, or 0 if it does not fall."""
+def _step_length(tilt: Tilt, change: Floats, mass: Floats) -> float:
+    """About where log Σ p exp(length · change) is least, or 0 if it does not fall. `mass` is scratch."""
     first = float(tilt.p @ change)
     low, high, length = 0.0, math.inf, 1.0
     for _ in range(200 if first < 0 else 0):
-        logs = tilt.logs + length * change
-        mass = np.exp(logs - (top := logs.max()))
+        mass = np.add(tilt.logs, np.multiply(length, change, out=mass), out=mass)
+        mass -= (top := mass.max())
+        np.exp(mass, out=mass)
         total = mass.sum()
         slope, rise = float(mass @ change) / total, top + math.log(total)
         if (abs(slope) <= -0.1 * first and rise <= 1e-14) or rise < -1e4:

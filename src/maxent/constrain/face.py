@@ -20,7 +20,7 @@ MOST_CELLS = 850
 """With more cells than this, no matrix of cells × cells is formed."""
 SLACK = 1e-14
 """A target may be beyond what is possible by this much of its size, since it is often a long sum."""
-_MOST_COPIED = 1 << 19
+_MOST_COPIED = 1 << 21
 """A sample with more values than this is read where it lies."""
 _FINEST = 1e-24
 """With their remainders, a value and a target that differ by this much of their size are equal."""

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.constrain.reweighting import ReweightingReport, reweight
+from maxent.constrain.reweighting import ReweightingReport, reweight, scale_of
 from maxent.constrain.system import checked_base
+from maxent.data.cells import Kind, read_cell
 from maxent.data.levels import Levels, level_of, trimmed
 from maxent.data.options import ReadOptions
 from maxent.data.reader import read_table
 from maxent.data.table import Table
-from maxent.typed import pair, pairs
+from maxent.typed import pair
 from maxent.wording import listed, quoted
 
 _TOTALS = '"COLUMN: CATEGORY=TOTAL, ..." or COLUMN=TOTAL'
@@ -39,15 +40,17 @@ def weigh(
     data: Path, targets: TypedTargets, base: str | None, reading: ReadOptions, fitting: dict[str, Any]
 ) -> tuple[Table, Floats, ReweightingReport, Array]:
     """The table, a weight for each of its rows, the report, and the rows that the report is about."""
-    typed = [*targets.mean, *targets.total, *targets.on, base or ""]
-    table = read_table(
-        data, reading, [word for text in typed for word in re.split("[=:,*]", text) if word.strip()]
-    )
+    table = read_table(data, reading, _named_columns(targets, base))
 
     def read_other(path: Path, names: Iterable[str]) -> Table:
-        return read_table(path, names=list(names), habits=replace(reading, separator=table.separator))
+        """The options for the sample settle whatever this file leaves open."""
+        other = read_table(path, names=list(names), habits=replace(reading, separator=table.separator))
+        other.spelling.usual = dict(table.spelling.stated)
+        if reading.decimal == other.separator == "," != table.separator:  # that file has decimal points
+            del other.spelling.usual[Kind.NUMBER]
+        return other
 
-    means = pairs("--mean", targets.mean, "COLUMN=V")
+    means = _means(table, targets.mean)
     totals: dict[Any, Any] = {}
     for text in targets.total:
         _add_typed(totals, table, text)
@@ -63,6 +66,9 @@ def weigh(
     sample, rows, like = table, np.arange(len(table)), dict[str, Any]()
     if targets.like_rows:
         marked = _marked(table, targets.like_rows)
+        for key in on:  # a cell that can be read in two ways is settled by all the rows
+            if isinstance(key, str) and scale_of(table, key):
+                table.complete_numbers(key)
         sample = table.take(rows := np.flatnonzero(~marked))
         like = {"like": table.take(np.flatnonzero(marked)), "on": on, "like_weights": weights[marked]}
     elif targets.like:
@@ -71,11 +77,29 @@ def weigh(
         )
         column = targets.like_weights and other.require(targets.like_weights, "--like-weights")
         like = {"like": other, "on": on, "like_weights": column}
-    means = {table.require(name, "--mean"): value for name, value in means.items()}
     result = reweight(sample, means=means, totals=totals, base=weights[rows], **like, **fitting)
     factor = float(weights.sum() - weights[rows].sum()) if targets.like_rows else 1.0
     weights[rows] = result.row_weights * factor
     return table, weights, result.report.with_weights_times(factor), rows
+
+
+def _named_columns(targets: TypedTargets, base: str | None) -> list[str]:
+    """What the header is likely to hold. Categories and numbers would mark some other row as the header."""
+    heads = [text.rpartition("=")[0] for text in [*targets.mean, *targets.total, targets.like_rows or ""]]
+    heads = [head.partition(":")[0] for head in heads] + [*targets.on, base or ""]
+    return [name for head in heads for name in re.split("[,*]", head) if name.strip()]
+
+
+def _means(table: Table, texts: Sequence[str]) -> dict[str, float | str]:
+    means: dict[str, float | str] = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        dated = name.strip() and read_cell(value).kind == Kind.DATE
+        name, mean = (name.strip(), value) if dated else pair("--mean", text, "COLUMN=V")
+        if (name := table.require(name, "--mean")) in means:
+            raise ValueError(f"--mean gives {quoted(name)} twice.")
+        means[name] = mean
+    return means
 
 
 def _crossing(table: Table, text: str, flag: str) -> tuple[str, ...]:
@@ -91,6 +115,10 @@ def _add(totals: dict[Any, Any], columns: tuple[str, ...], cell: tuple[str, ...]
 
 def _add_typed(totals: dict[Any, Any], table: Table, text: str) -> None:
     head, colon, cells = text.partition(":")
+    pointed = re.findall(r"=\s*([0-9]*\.[0-9.]+)", text) if table.spelling.has_decimal_commas else []
+    if pointed and all(read_cell(each).first < read_cell(each).second for each in pointed):
+        whole = pointed[0].replace(".", "")
+        raise ValueError(f"In --total, {pointed[0]} can be read in two ways. Type {whole} or {pointed[0]}0.")
     if not colon or table.find(text.rpartition("=")[0].strip()):
         name, total = pair("--total", text, _TOTALS)
         if totals.setdefault(table.require(name, "--total"), total) != total:
@@ -130,10 +158,12 @@ def _marked(table: Table, condition: str) -> Array:
     name, equals, value = condition.partition("=")
     if not equals:
         raise ValueError(f"--like-rows takes COLUMN=TEXT, such as treated=1, but got {quoted(condition)}.")
-    cells = table.columns[name := table.require(name.strip(), "--like-rows")].mapped(level_of)
+    column = table.columns[name := table.require(name.strip(), "--like-rows")]
+    cells, kinds = column.mapped(level_of), column.cells.kinds
     levels = sorted(set(cells))
-    if "" in levels and value.strip():
-        raise table.fault(name, int(np.argmax(cells == "")), "is empty. Fill it in.")
+    missing = cells == "" if (kinds == Kind.WORD).any() else kinds == Kind.MISSING
+    if missing.any() and read_cell(value).kind != Kind.MISSING:
+        raise table.fault(name, int(missing.argmax()), "is empty. Fill it in.")
     marked: Array = cells == Levels(levels).matched(value)
     if marked.all() or not marked.any():
         raise table.origin.refusal(

@@ -56,22 +56,23 @@ class Crossing:
         for name in self.columns:
             rows, values = table.columns[name].distinct
             numbers, levels = numbered(map(level_of, values), len(values))
-            inner, size = numbers[rows], len(levels)
-            if "" in levels and (empty := inner == levels.index("")).any():
+            size = len(levels)
+            if "" in levels and (empty := numbers[rows] == levels.index("")).any():
                 remedy = "Fill it in, perhaps with a category of its own, or drop the row."
                 raise table.fault(name, int(empty.argmax()), f"is empty. {remedy}")
             if self._levels:
-                pairs, self.codes = np.unique(self.codes * size + inner, return_inverse=True)
+                pairs, self.codes = np.unique(self.codes * size + numbers.take(rows), return_inverse=True)
             else:  # a categorical column may declare levels that no row has
-                pairs = np.flatnonzero(held := np.bincount(inner, minlength=size) > 0)
-                self.codes = (np.cumsum(held) - 1)[inner]
+                pairs = np.unique(numbers[np.bincount(rows, minlength=len(values)) > 0])
+                self.codes = pairs.searchsorted(numbers).take(rows)
             self.cells = [(*self.cells[pair // size], levels[pair % size]) for pair in pairs.tolist()]
             self._levels.append(Levels(levels))
 
     def cell_of(self, values: Sequence[object]) -> Categories:
         """Categories from elsewhere, as this table spells them."""
         return tuple(
-            level_of(levels.matched(value)) for levels, value in zip(self._levels, values, strict=True)
+            levels.known[place] if (place := levels.find(value)) >= 0 else level_of(value)
+            for levels, value in zip(self._levels, values, strict=True)
         )
 
     def margin(self, totals: Totals, unit: float, *, complete: bool) -> Margin:
@@ -85,7 +86,7 @@ class Crossing:
             )
         places = {cell: place for place, cell in enumerate([*totals.cells, *unlisted])}
         shares = np.array([totals.cells.get(cell, 0.0) for cell in places]) / totals.total
-        codes = np.array([places[cell] for cell in self.cells])[self.codes]
+        codes = np.array([places[cell] for cell in self.cells], np.int32).take(self.codes)
         return Margin(totals.name, codes, [cell_name(totals.columns, cell) for cell in places], shares, unit)
 
 

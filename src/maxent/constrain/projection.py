@@ -4,6 +4,7 @@ A target on the boundary of what is possible forces some rows to zero, and its m
 rows are found and left out, so that the rest is an ordinary problem with a finite optimum.
 """
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -36,6 +37,9 @@ class Projection(NamedTuple):
 
 def project(system: System, settings: Settings) -> Projection:
     """Meet every combination of the constraints to `settings.tol` of its spread, or say why that fails."""
+    sizes = [len(margin.shares) for margin in system.margins]
+    if sizes and not system.means and 2 * math.prod(sizes) <= len(system.base) and system.base.max() < 1e290:
+        return _by_cells(system, sizes, settings)
     with threads(settings.n_jobs), serial_blas:
         whole = Face.of(system)
         for feature in whole.outside()[:1]:
@@ -51,6 +55,23 @@ def project(system: System, settings: Settings) -> Projection:
             raise _failure(basis.face, fit)
         _warn_of_rounding(basis, fit)
         return _projection(basis, fit)
+
+
+def _by_cells(system: System, sizes: list[int], settings: Settings) -> Projection:
+    """With only margins, the rows that share all their categories are as one, and divide its weight."""
+    places = np.ravel_multi_index([margin.codes for margin in system.margins], sizes)
+    sums = np.asarray(np.bincount(places, system.base), np.float64)
+    held = np.flatnonzero(np.bincount(places))
+    codes = np.unravel_index(held, sizes)
+    margins = [margin._replace(codes=own) for margin, own in zip(system.margins, codes, strict=True)]
+    tol = settings.tol * math.sqrt(len(held) / len(places))  # a spread over the rows may be so much less
+    p, shares = np.zeros(len(sums)), system.base / np.where(sums > 0, sums, 1.0).take(places)
+    p[held], weights, report = project(
+        replace(system, margins=margins, base=sums[held]), replace(settings, tol=tol)
+    )
+    shares *= p.take(places)
+    n_excluded = report.n_excluded and int(np.count_nonzero(system.base) - np.count_nonzero(shares))
+    return Projection(shares, weights, replace(report, n_excluded=n_excluded))
 
 
 def _attempt(whole: Face, tol: float, max_iter: int | None) -> tuple[Basis, Descent] | None:

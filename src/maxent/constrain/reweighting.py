@@ -1,5 +1,6 @@
 """Entropy balancing and raking: the row weights nearest to a base that meet a population's targets."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,9 @@ from maxent.constrain.margins import Categories, Crossing, Totals, check_agreeme
 from maxent.constrain.projection import project
 from maxent.constrain.report import ConstraintReport
 from maxent.constrain.system import Margin, Mean, System, checked_base, checked_target
+from maxent.data.cells import Kind, read_cell
 from maxent.data.frames import as_table, from_records, is_table
-from maxent.data.table import Table
+from maxent.data.table import Scale, Table
 from maxent.features.forms import are_dicts
 from maxent.features.roles import MAGNITUDES, roles_in
 from maxent.settings import Settings
@@ -72,7 +74,7 @@ class Reweighting:
 def reweight(
     sample: Any,
     *,
-    means: Mapping[Any, float] | None = None,
+    means: Mapping[Any, Any] | None = None,
     totals: Mapping[Any, Any] | None = None,
     like: Any = None,
     on: Sequence[Any] | None = None,
@@ -88,7 +90,7 @@ def reweight(
     Parameters
     ----------
     sample : a pandas or Polars frame, a dict of columns, records, or a 2D array, whose columns are 0, 1, ...
-    means : `{column: mean}`.
+    means : `{column: mean}`. The mean of a column of dates is a date.
     totals : `{column: {category: total}}`, or `{(column, column): {(category, category): total}}` to cross
         them. Shares are totals that sum to 1. Beside a margin, `{column: total}` is a numeric column's total.
     like, on : another table, and the columns to match: in mean for numbers, and in shares for categories.
@@ -107,7 +109,7 @@ def reweight(
     wanted = [_mean(rows, key, target) for key, target in _pairs(means, "means")]
     margins, sums, total = _from_totals(rows, totals)
     if like is not None:
-        keys = [on] if isinstance(on, str) else on or ()
+        keys = [on] if isinstance(on, str) else () if on is None else on
         matched = _from_table(rows, _table(like, Origin("like")), keys, like_weights, total)
         wanted, margins = wanted + matched[0], margins + matched[1]
     if not (wanted or margins):
@@ -157,7 +159,19 @@ def _mean(rows: Table, key: object, target: object, total: float | None = None) 
         values if isinstance(values, np.ndarray) and values.dtype != object else rows.complete_numbers(column)
     )
     name = f"{'mean' if total is None else 'total'} {column}"
+    if isinstance(target, str | datetime.date | np.datetime64) and total is None:
+        target = _day(rows, column, target)
     return Mean(name, values, checked_target(name, target) / (total or 1.0), total or 1.0)
+
+
+def _day(rows: Table, column: str, target: object) -> object:
+    """For a column of dates, the number of the target's day."""
+    kind, first, second, _ = read_cell(target)
+    if kind != Kind.DATE or rows.columns[column].cells.kinds[0] != Kind.DATE:
+        return target
+    if first < second or first > second:
+        raise ValueError(f"The date {target} can be read in two ways. Put the year first, as in 2024-03-01.")
+    return np.fmax(first, second)
 
 
 def _stated(crossing: Crossing, cells: Any) -> Totals:
@@ -195,11 +209,12 @@ def _from_totals(rows: Table, totals: Any) -> tuple[list[Margin], list[Mean], fl
     return margins, [_mean(rows, key, value, total) for key, value in sums], total
 
 
-def _holds_numbers(rows: Table, key: object) -> bool:
+def scale_of(rows: Table, key: object) -> Scale | None:
+    """What a column that is matched in mean holds. It is None for categories."""
     if isinstance(key, tuple | list):
-        return False
-    ((role, _),) = roles_in(rows.matched([rows.require(key)]), {}).values()
-    return role in MAGNITUDES
+        return None
+    ((role, scale),) = roles_in(rows.matched([rows.require(key)]), {}).values()
+    return scale if role in MAGNITUDES else None
 
 
 def _from_table(
@@ -207,7 +222,9 @@ def _from_table(
 ) -> tuple[list[Mean], list[Margin]]:
     means, margins, weights = [], [], _weights(other, like_weights, "weight")
     for key in on:
-        if _holds_numbers(rows, key):
+        if scale := scale_of(rows, key):
+            if scale.kind != Kind.BOOLEAN:  # refuses pounds for kilograms, or numbers for dates
+                other.numbers(other.require(key), scale._replace(habit=None))
             values = other.complete_numbers(other.require(key))
             means.append(_mean(rows, key, values[0] + np.average(values - values[0], weights=weights)))
             continue

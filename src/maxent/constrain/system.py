@@ -1,8 +1,10 @@
 """Constraints on a distribution over rows, as the user states them."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,8 +94,8 @@ def checked_base(base: object, n_rows: int, what: str = "base") -> Floats:
     return weights
 
 
-def checked_target(name: str, target: object) -> float:
-    value = np.asarray(target)
-    if value.ndim or value.dtype.kind in "USc" or target is None or not np.isfinite(value.astype(np.float64)):
-        raise ValueError(f"The target for {name} must be a finite number, not {target!r:.40}.")
-    return float(value)
+def checked_target(name: str, target: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(target, str | bytes | complex) and math.isfinite(target):
+            return float(target)
+    raise ValueError(f"The target for {name} must be a finite number, not {target!r:.40}.")

@@ -25,7 +25,7 @@ class Differences:
 
     def __getitem__(self, index: int | tuple[slice, slice]) -> Floats:
         if not isinstance(index, tuple):
-            return Differences([self.columns[index]], self.targets[[index]], self.kept)[:, :][0]
+            return Differences([self.columns[index]], self.targets[[index]], self.kept)[:, :].ravel()
         kept = self.kept[index[1]]
         rows = index[1] if isinstance(kept, range) else kept
         if self._matrix is not None:
@@ -38,7 +38,10 @@ class Differences:
 
 def _as_matrix(columns: Sequence[Array]) -> Array | None:
     """One view of columns that are evenly spaced in one array. By column, a row-major one is slow to read."""
-    if len(columns) < 2 or len({(id(c if c.base is None else c.base), c.dtype, c.strides) for c in columns}) > 1:
+    if (
+        len(columns) < 2
+        or len({(id(c if c.base is None else c.base), c.dtype, c.strides) for c in columns}) > 1
+    ):
         return None
     first, gaps = columns[0], {*np.diff([column.ctypes.data for column in columns]).tolist()}
     if len(gaps) > 1:
