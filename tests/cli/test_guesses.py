@@ -158,3 +158,35 @@ def test_a_declared_first_category_survives_parquet(cli):
     frame = pd.DataFrame({"mode": modes, "group": 0, "chosen": [10, 30]})
     features = cli("choices", written(frame, "pandas.parquet"), "--json").json["features"]
     assert [feature["weight"] for feature in features] == pytest.approx([-np.log(3), 0])
+
+
+def test_a_category_says_nothing_of_the_decimal_mark(cli):
+    frame = pd.DataFrame({"x": CASE + 2.345, "picks": np.array(["5,6", "3,4"])[WHOLE % 2], "label": CASE})
+    expected = exact(roles={"picks": "category"}).fit(frame[["x", "picks"]], CASE)
+    cli("train", path := written(frame, "tab.tsv.gz"), "--category", "picks", *EXACT, "-o", "m")
+    assert_allclose(maxent.load("m").coef_, expected.coef_, atol=1e-6)
+    assert_allclose(predicted(cli, "m", path), expected.predict_proba(frame), atol=1e-6)
+
+
+def test_a_habit_holds_only_for_files_of_its_kind(cli):
+    cli("train", "a.csv", "-o", "m", a_csv="x,k,label\n1.5,3,a\n2.5,3,b\n")
+    assert "--decimal" in cli("predict", "m", "b.csv", b_csv="x;k\n1,234;3\n").error
+
+
+def test_every_file_of_events_is_checked(cli):
+    files = {"a_txt": "in w=a\nout w=b\n" * 5, "b_txt": "w=a in\nw=b out\n" * 5, "c_csv": "x,label\n1,in\n"}
+    assert "b.txt: the label may be the last" in cli("train", "a.txt", "b.txt", **files).error
+    assert "c.csv: this is csv" in cli("train", "a.txt", "c.csv").error
+
+
+def test_codes_of_classes_are_no_measurements(cli):
+    quick = "--prior-variance", 1, "--no-score", "--json"
+    rows = "x,label\n" + "".join(f"{n % 7},{n % 10}.{n % 60 // 10 + 1}\n" for n in range(1200))
+    assert len(cli("train", "a.csv", *quick, a_csv=rows).json["labels"]) == 60
+    rows = "__label__1,000 good film\n__label__2,000 bad film\n"
+    assert cli("train", "a", "--format", "fasttext", *quick, a=rows).json["labels"] == ["1,000", "2,000"]
+
+
+def test_a_field_that_is_an_object_in_only_some_records():
+    model = exact().fit([{"v": {"a": case + 0.5}} for case in CASE], CASE)
+    assert_allclose(*(model.predict_proba([{"v": {"a": 9}}, *more])[0] for more in ([], [{"v": "none"}])))

@@ -312,7 +312,7 @@ def test_parquet_as_other_programs_leave_it(cli):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", "x,label\n" + "".join(f"{n % 9},{n % 70}.99\n" for n in range(2000)), "measurements"),
+        ("a.csv", "x,label\n" + "".join(f"{n % 9},{n % 700}.99\n" for n in range(2000)), "measurements"),
         ("a.csv", "x,label\n" + "".join(f"{n % 9},${n}\n" for n in range(200)), "measurements"),
         ("a.txt", "".join(f"doc{n} {'ab'[n % 2]} some words here\n" for n in range(40)), "MALLET"),
         ("a.txt", "__label__a,good film\n__label__b,bad film\n" * 5, "comma joins the label"),

@@ -148,5 +148,12 @@ def test_a_model_of_each_released_version_still_opens(path, case):
     assert model.report_.objective == pytest.approx(case["objective"])
 
 
+def test_a_format_1_model_reads_decimal_commas_as_it_was_trained_to(cli):
+    path = SAVED / "v1" / "semicolons.maxent"
+    for rows in ("x;k\n1,234;3\n", "x;k\n1.234;3\n", "x,k\n1.234,3\n"):
+        (answer,) = cli("predict", path, "a.csv", "--json", a_csv=rows).lines
+        assert answer["probabilities"]["low"] == pytest.approx(0.7230212746461573)
+
+
 def test_the_present_version_has_saved_models():
     assert (SAVED / f"v{model_file.VERSION}" / "expected.json").exists()

@@ -153,7 +153,7 @@ def _amount(text: str) -> Cell | None:
     if not (match := _AMOUNT.fullmatch(text[1:-1] if bracketed else text)):
         return None
     marks = "".join(filter(None, ["()" * bracketed, match["sign"], match["inner"], match["close"]]))
-    if marks not in ("", "+", "-", "()"):
+    if marks not in ("", "+", "-", "()") or (match["after"] and match["digits"][-1] in ".,"):  # 1939, May
         return None
     sign, readings = "-" * (marks in ("-", "()")), []
     for pattern in _DIGITS:

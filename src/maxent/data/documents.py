@@ -40,19 +40,13 @@ def read_lines(source: Source) -> Iterator[Table]:
 def read_fasttext(source: Source, keep_blank: bool) -> Iterator[Table]:
     for start, lines in _batches(source):
         texts, labels, numbers = [], list[Any](), []
-        joined: list[int] = []
         for number, line in enumerate(lines, start):
             if keep_blank or line.strip():
                 parts = FASTTEXT_LABEL.split(line) if "__label__" in line else [line]
                 found = [label for label in dict.fromkeys(parts[1::2]) if label]
-                if "," in parts[min(1, len(parts) - 1)] and line.startswith("__label__"):
-                    joined.append(number)
                 labels.append(found if len(found) > 1 else "".join(found))
                 texts.append("".join(parts[::2]).strip())
                 numbers.append(number)
-        if 2 * len(joined) > len(numbers):
-            problem = "a comma joins the label to its text, where fastText has a space. Pass --format csv."
-            raise FileError(source.name, problem, joined[0])
         yield _table({LABEL: labels, TEXT: texts}, Origin(source.name, numbers, "line"))
 
 

@@ -108,15 +108,14 @@ def _columns(name: str, values: Any) -> Named:
             return
     elif hasattr(values, "dtype") and not isinstance(values, np.ndarray):  # a pandas array or index
         values = partial(_from_pandas, values)
-    elif (isinstance(values, list) or values.dtype == object) and _are_nested(values):
-        yield from _fields(f"{name}.", [{} if is_missing(value) else value for value in values])
-        return
+    elif (isinstance(values, list) or values.dtype == object) and any(
+        issubclass(kind, Mapping) for kind in set(map(type, values))
+    ):
+        yield from _fields(f"{name}.", [value if isinstance(value, Mapping) else {} for value in values])
+        values = [None if isinstance(value, Mapping) else value for value in values]
+        if all(map(is_missing, values)):
+            return
     yield name, Column(values)
-
-
-def _are_nested(values: Iterable[Any]) -> bool:
-    filled = (isinstance(value, Mapping) for value in values if not is_missing(value))
-    return next(filled, False) and all(filled)
 
 
 def _from_pandas(values: Any) -> Any:

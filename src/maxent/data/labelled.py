@@ -13,7 +13,7 @@ from maxent.batch import Batch
 from maxent.data.labels import implausibility, report_lookalikes
 from maxent.data.levels import level_of
 from maxent.data.matching import Matcher
-from maxent.data.options import UNSTATED, ReadOptions
+from maxent.data.options import SPARSE, UNSTATED, ReadOptions
 from maxent.data.reader import BATCH_SIZE
 from maxent.data.source import FileName, Source, absolute
 from maxent.data.training_file import TrainingFile, read_first
@@ -99,10 +99,10 @@ def read_training(
     files = _finished(name, batches, training, multilabel=False)
     census, as_classes = (
         files.census,
-        roles.get(training.label or "") or (training.label is None and options.format),
+        roles.get(training.label or "") or options.format in (*SPARSE, "fasttext"),
     )
     if not (census.multilabel or as_classes or options.label_position) and (
-        why := implausibility(census.labels, census.n_rows)
+        why := implausibility(census.labels, census.n_rows, training.options.format)
     ):
         raise FileError(name, f"{why} {_override(training)}")
     report_lookalikes(name, census.labels)
@@ -148,7 +148,7 @@ def _name(paths: Sequence[FileName]) -> str:
 
 
 def _override(training: TrainingFile) -> str:
-    if training.label:
+    if training.label and training.options.format != "fasttext":
         return f"Choose another --label, or if they are classes, pass --category {quoted(training.label)}."
     mallet = "A file of MALLET's, with a name before each label, needs the names cut off. "
     return (

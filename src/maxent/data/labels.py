@@ -60,15 +60,18 @@ def labels_of(table: Table, name: str, separator: str | None) -> Array:
     return column.mapped(parse)
 
 
-def implausibility(labels: Collection[str], n_rows: int) -> str | None:
-    """Why so many different labels, one to a row, are most likely no classes."""
+def implausibility(labels: Collection[str], n_rows: int, format: str | None) -> str | None:
+    """Why these labels, one to a row, are most likely no classes."""
+    if format == "fasttext" and 2 * sum("," in label for label in labels) > len(labels):
+        return "a comma joins the label to its text, where fastText has a space. Pass --format csv."
     examples = f"{len(labels):,} different labels in {n_rows:,} rows, such as {listed(list(labels)[:3])}"
     cells = list(map(read_cell, labels))
     if len(cells) > 50 and sum(cell.kind > Kind.NUMBER for cell in cells) < 3:
         values = [cell.second if math.isnan(cell.first) else cell.first for cell in cells]
         values = [value for value in values if math.isfinite(value)] or [0.0]
-        sparse = n_rows < 10 * len(labels) and max(values) > 2 * len(labels)
-        if sparse or any(value % 1 for value in values) or any(cell.unit for cell in cells):
+        units, rare = {cell.unit for cell in cells}, n_rows < 10 * len(labels)
+        amounts = any(value % 1 for value in values) or (len(units) == 1 and any(units))
+        if (rare and max(values) > 2 * len(labels)) or (amounts and (rare or len(labels) > 200)):
             return f"there are {examples}. They look like measurements, which a classifier does not predict."
     if n_rows >= 20 and len(labels) > n_rows * (0.5 if len(labels) > 100 else 0.9):
         return f"there are {examples}. They look like names or IDs, not classes."

@@ -50,12 +50,16 @@ class Matcher:
             meanings = training.options.only("label_separator", "label_position", "real_values")
             source.options = source.options.over(meanings.suited_to(format))
             if format in SPARSE:
-                from maxent.data.sparse import read_sparse  # tables need no compiled code
+                from maxent.data.sparse import check_events, read_sparse  # tables need no compiled code
 
+                if self.more_training and format == "events":
+                    check_events(source, self.options)
                 yield from (
                     (batch, None) for batch in read_sparse(source, self.known_labels, self.predicting)
                 )
                 return
+            if self.more_training and not training.inputs:
+                raise FileError(source.name, f"this is {format}, but the first file has no columns.")
             if format in DELIMITED and not training.has_header and not self._has_names(source, names):
                 source.options = source.options.over(ReadOptions(header=False))
             for table in tables(source, names, keep_blank=self.predicting and source.is_stdin):

@@ -28,7 +28,7 @@ def _from_1(kind: str, state: State) -> State:
     if encoder["kind"] == "named":
         encoder["means"] = np.zeros(len(encoder["numeric"]))
     if encoder["kind"] == "table":
-        habit = {".": 0, ",": 1}.get(source.get("options", {}).get("decimal"))
+        habit = {".": 0, ",": 1}.get(source.get("options", {}).get("decimal"), 2)
         encoder["stated"] = {column["name"]: column["role"] for column in encoder["columns"]}
         for column in encoder["columns"]:
             old = column["encoder"]

@@ -14,6 +14,8 @@ from maxent.options import in_command
 
 FIRST, SECOND = 0, 1
 """The two readings of a `Cell`."""
+EITHER_MARK = 2
+"""The habit of a format 1 model: in a file of semicolons, a point or a comma is the decimal mark."""
 
 
 def evidence(cells: Cells, kind: Kind) -> set[int]:
@@ -31,7 +33,7 @@ def is_pointed(cells: Cells, doubtful: Array, habit: int | None) -> bool:
     """
     first, second = abs(cells.first[doubtful]), abs(cells.second[doubtful])
     padded = (second % 10 == 0).any() and ((cells.first == cells.second) & (abs(cells.first) >= 10)).any()
-    return bool((first < second).all() and (habit == FIRST or not padded))
+    return bool((first < second).all() and (habit in (FIRST, EITHER_MARK) or not padded))
 
 
 def _readings(options: ReadOptions) -> dict[Kind, int]:
@@ -48,6 +50,8 @@ class Spelling:
     """The reading that the user named, for numbers and for dates."""
     usual: dict[Kind, int] = field(default_factory=dict)
     """The reading that the user named for the model's training file, if that was of this file's kind."""
+    familiar: bool = False
+    """Whether the model's training file was of this file's kind, so that its habits may hold."""
     shown: dict[tuple[str, Kind], set[int]] = field(default_factory=dict)
     """The `evidence` of each column so far."""
     taken: dict[str, int] = field(default_factory=dict)
@@ -56,7 +60,8 @@ class Spelling:
     @classmethod
     def of(cls, options: ReadOptions, habits: ReadOptions, separator: str | None) -> Self:
         alike = habits.format in (None, options.format) and habits.separator in (None, separator)
-        return cls(separator, _readings(options), _readings(habits) if alike else {})
+        usual = _readings(habits) if alike else {}
+        return cls(separator, _readings(options), usual, alike and habits.separator == separator)
 
     @property
     def has_decimal_commas(self) -> bool:
@@ -79,9 +84,13 @@ class Spelling:
             return min(shown) if len(shown) == 1 else None
         if kind in self.usual:
             return self.usual[kind]
-        if pointed and self.separator != ";":  # a decimal point is usual here, unless training had none
-            return None if habit == SECOND else FIRST
-        return habit if kind == Kind.DATE or self.separator != "," or habit == FIRST else None
+        if habit == EITHER_MARK and not pointed:
+            return SECOND if self.separator == ";" else None
+        if pointed and (self.separator != ";" or habit == EITHER_MARK):
+            return None if habit == SECOND else FIRST  # a point is usual here, unless training had none
+        if kind == Kind.DATE or self.separator is None:
+            return habit
+        return habit if (habit == FIRST if self.separator == "," else self.familiar) else None
 
 
 def remedy(kind: Kind) -> str:

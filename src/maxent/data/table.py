@@ -56,6 +56,8 @@ class Table:
     """The columns that the header gives no name."""
     of_records: bool = False
     """Whether each row names its own cells, so that a column which is absent is one of nulls."""
+    worded: frozenset[str] = frozenset()
+    """The columns that are known to be categories or text, and so say nothing of how numbers are spelled."""
 
     def __len__(self) -> int:
         return self.n_rows
@@ -178,7 +180,7 @@ class Table:
     def _shown(self) -> dict[Kind, set[int]]:
         """The `evidence` of all the columns that are mostly numbers, or mostly dates."""
         shown: dict[Kind, set[int]] = {Kind.NUMBER: set(), Kind.DATE: set()}
-        for cells in (column.cells for column in self.columns.values() if column.is_text):
+        for cells in (c.cells for name, c in self.columns.items() if c.is_text and name not in self.worded):
             counts = np.bincount(cells.kinds, minlength=len(Kind))
             for kind in (kind for kind in shown if counts[kind] > counts[Kind.WORD]):
                 shown[kind] |= evidence(cells, kind)

@@ -9,7 +9,7 @@ import numpy as np
 from maxent.arrays import Array, Floats, Sparse
 from maxent.data.cells import PARTS, Kind, read_cell
 from maxent.data.levels import Levels, level_of
-from maxent.data.spelling import FIRST, SECOND
+from maxent.data.spelling import EITHER_MARK, FIRST, SECOND
 from maxent.data.table import Scale, Table
 from maxent.features.encoder import frequent
 from maxent.features.sparse import csr
@@ -64,7 +64,7 @@ class NumberEncoder:
     @classmethod
     def restore(cls, state: dict[str, Any], kind: Kind) -> Self:
         means = vector(state, "means", np.float64, None if kind == Kind.VECTOR else 1)
-        if state.get("habit", "") not in (None, FIRST, SECOND) or not len(means):
+        if state.get("habit", "") not in (None, FIRST, SECOND, EITHER_MARK) or not len(means):
             raise damaged("habit")
         scale = Scale(kind, field(state, "unit", str), state["habit"])
         return cls(

@@ -1,6 +1,7 @@
 """Tables, whose columns are matched by name and each encoded according to its role."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -88,6 +89,7 @@ class TableEncoder(Encoder):
             given.require(names[0])
         coverage.note_columns(table, names)
         table = (table if len(table.columns) == len(names) else given).matched(names, complete=True)
+        table = replace(table, worded=frozenset(p.name for p in self.used if p.role not in MAGNITUDES))
         matrices = [part.encode(table) for part in self.used]
         for part, matrix in zip(self.used, matrices, strict=True):
             if part.role not in MAGNITUDES:

@@ -1,6 +1,7 @@
 """Fitting a table's encoder: give each column a role, then sum up what that role needs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -14,7 +15,7 @@ from maxent.features.columns import LevelSums, NumberSums
 from maxent.features.corpus import Corpus, zip_all
 from maxent.features.encoder import Draft, Encoder
 from maxent.features.recipes import Recipe
-from maxent.features.roles import LEFT_OUT, ROLES, assign_roles
+from maxent.features.roles import LEFT_OUT, MAGNITUDES, ROLES, assign_roles
 from maxent.features.table import Part, TableEncoder, joined
 from maxent.features.tokens import Tokenizer
 from maxent.runtime.blocks import Blocks
@@ -37,7 +38,8 @@ def _header(names: list[list[str]]) -> Table:
 
 def _sums(batch: Batch, roles: Roles, stated: Mapping[str, str]) -> tuple[Any, ...]:
     """For each column, its sums; or for text, the number of empty cells."""
-    table, weights = batch.rows.matched(roles, complete=True), batch.weights
+    worded = frozenset(name for name, (role, _) in roles.items() if role not in MAGNITUDES)
+    table, weights = replace(batch.rows.matched(roles, complete=True), worded=worded), batch.weights
 
     def sums(name: str, role: str, scale: Scale) -> Any:
         if role == "text":
@@ -90,6 +92,8 @@ class TableDraft(Draft):
             if role == "text":
                 parts[name] = Part(name, role, sums)
                 self.corpora[name] = Corpus(batches.map(_texts, name), weights, min_count, tokenizer)
+            elif role == "vector" and not sums.sums.size:
+                raise ValueError(f'Column "{name}" holds no vector.')
             else:
                 parts[name] = Part(name, role, sums.missing, sums.encoder(scale, min_count))
                 self._largest_count = max(self._largest_count, sums.largest_count)
