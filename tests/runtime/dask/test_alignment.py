@@ -66,6 +66,12 @@ def test_partitions_that_are_cut_differently(client):
     assert_as_in_memory(f[["a"]].repartition(npartitions=3), f.label, f.weight.repartition(npartitions=5))
 
 
+def test_other_sources_with_as_many_partitions_of_other_sizes(client):
+    y, weights = da.from_array(TABLE.label.to_numpy(), 55), db.from_sequence(TABLE.weight, partition_size=52)
+    assert y.npartitions == weights.npartitions == frame().npartitions
+    assert_as_in_memory(frame()[["a"]], y, weights)
+
+
 def test_a_grouped_bag(client):
     records = db.from_sequence(TABLE.to_dict("records"), npartitions=4)
     b = records.groupby(lambda row: row["key"], shuffle="tasks").pluck(1).flatten()
@@ -117,3 +123,11 @@ def test_lazy_answers_line_up_with_their_rows_or_are_refused():
             MODEL.predict(CHANGES[change](frame())[["a"]]).compute()
     for f in (frame().set_index("key").persist(), frame().set_index("b"), frame().sample(frac=0.5)):
         assert_array_equal(MODEL.predict(f[["a"]]).compute(), MODEL.predict(f[["a"]].compute()))
+
+
+def test_lazy_answers_for_a_slice_and_for_delayed_partitions():
+    unchecked = dd.from_delayed(
+        [dask.delayed(TABLE[:90]), dask.delayed(TABLE[90:])], TABLE, verify_meta=False
+    )
+    for f, rows in ((frame().loc[30:270], TABLE.loc[30:270]), (unchecked, TABLE)):
+        assert_array_equal(MODEL.predict(f[["a"]]).compute(), MODEL.predict(rows[["a"]]))

@@ -35,6 +35,9 @@ def bag(items, sizes=CUTS):
     return db.from_delayed([dask.delayed(part, traverse=False) for part in parts])
 
 
+LABELS = bag(Y)
+
+
 def reviews(n_rows, seed=0):
     random = np.random.default_rng(seed)
     labels = random.choice(["bad", "fair", "good"], n_rows).tolist()
@@ -199,8 +202,8 @@ def test_a_pass_moves_one_table_a_worker_and_no_rows(client):
         (lambda: chunked(X), Y[1:], "X has 300 rows, but y has 299"),
         (lambda: chunked(X), lambda: bag(Y, (150, 149)), "X has 300 rows, but y has 299"),
         (
-            lambda: chunked(X),
-            lambda: bag(Y, (69, 1, 1, 129, 100)),
+            lambda: LABELS.filter(bool).map(lambda y: {"y": y}),
+            lambda: LABELS,
             r"In partition \d, X has \d+ rows, but y has",
         ),
         (lambda: bag([], (0, 0)), lambda: bag([], (0, 0)), "There are no rows"),

@@ -7,7 +7,8 @@ partitions, or give it a shuffle of its own with another order. So here they sha
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
@@ -99,14 +100,15 @@ def _run_of(start: int, stop: int, *parts: Any) -> Any:
     return list(chain(*parts))[start:stop]
 
 
-def _cut_like(X: Any, parts: list[Any], name: str, other: Any) -> list[Any]:
+def _cut_like(X: Any, parts: list[Any], lengths: Callable[[], Sequence[int]], name: str, other: Any) -> Any:
     if other is None or np.isscalar(other):
         return [other] * len(parts)
     _require_same_order(X, name, other)
     theirs = _parts(other) if is_dask(other) else []
-    if len(theirs) == len(parts) and not (known_lengths(X) and known_lengths(other)):
+    akin = len(theirs) == len(parts) and _tasks(X) & _tasks(other)
+    if akin and not (known_lengths(X) and known_lengths(other)):  # counting would read the rows twice
         return theirs
-    ends = [0, *accumulate(_lengths(X, parts))]
+    ends = [0, *accumulate(lengths())]
     their_ends = [0, *accumulate(_lengths(other, theirs) if theirs else [len(other)])]
     if ends[-1] != their_ends[-1]:
         raise ValueError(f"X has {ends[-1]:,} rows, but {name} has {their_ends[-1]:,}.")
@@ -127,7 +129,8 @@ def aligned(X: Any, others: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     Compute them together, unoptimised, and give the values to `require_same_rows`.
     """
     parts = _parts(X)
-    return list(zip(parts, *(_cut_like(X, parts, *named) for named in others.items()), strict=True))
+    lengths = cache(partial(_lengths, X, parts))
+    return list(zip(parts, *(_cut_like(X, parts, lengths, *named) for named in others.items()), strict=True))
 
 
 def require_same_rows(number: int, rows: Any, others: Mapping[str, Any]) -> None:
@@ -158,10 +161,22 @@ def _settled_by_index(part: Any) -> Any:
     return part
 
 
+def _with_keyed_aliases(parts: list[Any]) -> list[Any]:
+    """Frames leave aliases that do not know their own key, as after `loc`. Arrays cannot optimise those."""
+    Alias, Delayed = dask_module("dask.task_spec").Alias, dask_module("dask.delayed").Delayed
+    tasks = {
+        key: Alias(key, task) if isinstance(task, Alias) else task for key, task in parts[0].dask.items()
+    }
+    [layer] = parts[0].__dask_layers__()
+    graph = dask_module("dask.highlevelgraph").HighLevelGraph.from_collections(layer, tasks)
+    return [Delayed(part.key, graph, layer=layer) for part in parts]
+
+
 def in_fixed_order(X: Any) -> list[Any]:
     """The partitions of X, whose rows must come in the same order whenever X is computed."""
+    parts = _with_keyed_aliases(_parts(X)) if hasattr(X, "expr") else _parts(X)
     if not _shuffles(X):
-        return _parts(X)
+        return parts
     if not getattr(X, "known_divisions", False):
         _refuse_unsettled()
-    return list(map(dask_module("dask").delayed(_settled_by_index), _parts(X)))
+    return list(map(dask_module("dask").delayed(_settled_by_index), parts))
