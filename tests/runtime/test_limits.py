@@ -1,6 +1,7 @@
 """Memory and cores are counted as this process may use them."""
 
 import math
+import platform
 import subprocess
 import sys
 
@@ -77,3 +78,16 @@ model.fit(X, y)
 """
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "ValueError: Fitting 5,001,000 weights by lbfgs needs about 1.1 GB" in error
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="its allocator")
+def test_memory_that_an_earlier_fit_freed_is_not_counted_as_taken():
+    script = """
+from maxent.runtime.memory import Budget, bytes_in_use, keeping_to, require_memory
+
+with keeping_to(Budget(bytes_in_use() + 150 * 10**6, 0)):
+    tables = [bytearray(100_000) for _ in range(1000)]
+    del tables[:-1]
+    require_memory(100 * 10**6, "The next", "")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,5 +1,7 @@
 """Refusing at once a job that cannot fit in memory."""
 
+import ctypes
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -59,15 +61,24 @@ def require_memory(needed: float, what: str, remedy: str, table: int = 0) -> Non
     """`table` is the size of a model's weights, if workers will have to exchange them."""
     if budget := _budget.get():
         needed += budget.n_tables * table
-    if needed <= _ALWAYS_FITS:
+    if needed <= _ALWAYS_FITS or not _shortage(needed):
         return
-    if budget and needed > (left := max(budget.n_bytes - bytes_in_use(), 0)):
-        shortage = f"--memory-limit leaves {_size(left)}"
-    elif needed > (available := available_bytes()):
-        shortage = f"{_size(available)} is available"
-    else:
-        return
-    raise ValueError(f"{what} needs about {_size(needed)} of memory, and {shortage}. {remedy}")
+    _give_back()
+    if shortage := _shortage(needed):
+        raise ValueError(f"{what} needs about {_size(needed)} of memory, and {shortage}. {remedy}")
+
+
+def _shortage(needed: float) -> str | None:
+    if (budget := _budget.get()) and needed > (left := max(budget.n_bytes - bytes_in_use(), 0)):
+        return f"--memory-limit leaves {_size(left)}"
+    return f"{_size(available)} is available" if needed > (available := available_bytes()) else None
+
+
+def _give_back() -> None:
+    """glibc keeps what an earlier fit freed. The next would use it again, so it must not count as taken."""
+    gc.collect()
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _size(n_bytes: float) -> str:
