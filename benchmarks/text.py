@@ -22,15 +22,14 @@ from benchmarks import corpora
 from benchmarks.timing import against, duration, header, median_seconds, row
 from maxent import TextClassifier
 
-CORPORA = {  # how to load it, the accuracy to reach, and how many times faster than fastText
-    "newsgroups": (corpora.newsgroups, 86.0, 3),
-    "r52": (corpora.reuters, 95.0, 1),
-    "r8": (corpora.reuters_r8, 97.5, 1),
-    "banking77": (corpora.banking77, 91.5, 1),
-    "thucnews": (corpora.thucnews, 86.0, 1),
-    "hotel": (corpora.hotel_reviews, 90.0, 1),
+CORPORA = {  # how to load it, the accuracy to reach, the speed-up on fastText, and the most calibration error
+    "newsgroups": (corpora.newsgroups, 86.0, 3, 0.05),
+    "r52": (corpora.reuters, 95.0, 1, 0.03),
+    "r8": (corpora.reuters_r8, 97.5, 1, 0.03),
+    "banking77": (corpora.banking77, 91.5, 1, 0.03),
+    "thucnews": (corpora.thucnews, 86.0, 1, 0.03),
+    "hotel": (corpora.hotel_reviews, 90.0, 1, 0.03),
 }
-MOST_CALIBRATION_ERROR = {"newsgroups": 0.05}  # and 0.03 for the rest
 
 
 def fitted(model, texts, labels):
@@ -66,7 +65,7 @@ def run_fasttext(texts, labels, test_texts):
 
 
 def single_label(name):
-    load, target, speedup = CORPORA[name]
+    load, target, speedup, most_error = CORPORA[name]
     (texts, labels), (test_texts, truth) = load("train"), load("test")
 
     def score(answers, seconds):
@@ -90,7 +89,7 @@ def single_label(name):
         name,
         *cells,
         f"{losses[0]:.3f} against {losses[1]:.3f}{'' if losses[0] < losses[1] else ', missed'}",
-        f"{error:.3f}{'' if error < MOST_CALIBRATION_ERROR.get(name, 0.03) else ', missed'}",
+        f"{error:.3f}{'' if error < most_error else ', missed'}",
         ", ".join(map(str, ours.report_.choices.values())),
     )
 

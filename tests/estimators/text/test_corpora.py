@@ -5,17 +5,17 @@ from pathlib import Path
 import pytest
 
 from benchmarks import corpora
-from benchmarks.text import CORPORA, MOST_CALIBRATION_ERROR, calibration_error
+from benchmarks.text import CORPORA, calibration_error
 from maxent import TextClassifier
 
 
 @pytest.mark.parametrize("name", ["r8", "banking77", "thucnews", "hotel"])
 def test_the_defaults_are_accurate_and_calibrated(data, name):
-    load, target, _ = CORPORA[name]
+    load, target, _, most_error = CORPORA[name]
     model, (texts, labels) = TextClassifier().fit(*load("train")), load("test")
     right = model.predict(texts) == labels
     assert 100 * right.mean() >= target
-    assert calibration_error(model.predict_proba(texts), right) < MOST_CALIBRATION_ERROR
+    assert calibration_error(model.predict_proba(texts), right) < most_error
 
 
 def test_the_reuters_example(data, capsys):
