@@ -27,6 +27,13 @@ def test_leaps_end_where_the_loss_is_far_worse():
     assert tried == [1, 4, 16, 64, 4100]
 
 
+def test_a_step_over_the_least_loss_is_taken_half_back():
+    def loss(penalty):
+        return 1 + 0.05 * math.log(penalty.variance / 8.4) ** 2
+
+    assert Search(1000, 1, False).vary(loss, Penalty(1, 0), ["variance"]).refined.variance == 8
+
+
 def test_two_numbers_are_varied_in_turn():
     def loss(penalty):
         return valley(64)(penalty.variance) + valley(1 / 27)(penalty.l1)

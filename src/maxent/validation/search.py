@@ -72,7 +72,7 @@ class _Line:
         self._search, self._loss, self._start, self._name = search, loss, start, name
         self._losses: dict[int, float] = {}
         self.best = 0
-        self._promising = _NEGLIGIBLE + 0.2 / math.sqrt(search.n_rows)  # a gain that another may follow
+        self._promising = _NEGLIGIBLE + 0.2 / math.sqrt(search.n_rows)  # a gain that is more than luck
 
     def penalty(self, k: float) -> Penalty:
         value = rounded(getattr(self._start, self._name) * _STEPS[self._name] ** k)
@@ -83,10 +83,9 @@ class _Line:
         origin = self.best
         direction = 1 if self._allows(origin + 1) and self._cost(origin) > self._cost(origin + 1) else -1
         for before in range(origin, origin + direction * _MOST_STEPS, direction):
-            if self._allows(after := before + direction) and self._gains(before, after, _NEGLIGIBLE):
-                self.best = after
-            if self.best != after or not self._gains(before, after, self._promising):
+            if not (self._allows(after := before + direction) and self._gains(before, after, _NEGLIGIBLE)):
                 break
+            self.best = after
 
     def cross_plateau(self) -> None:
         """Where weaker priors have done little harm, try far weaker ones.
