@@ -49,6 +49,51 @@ def test_copies_do_not_give_away_coin_flips(g, form, variance):
     assert trained(*data, prior_variance=variance).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize("pattern", ["{text}{mark}", "{start} {text}", "{text} {serial}", "{backwards}"])
+def test_near_copies_do_not_give_away_coin_flips(g, pattern):
+    texts = [words(g, "w", 2000, 10) for _ in range(300)]
+    rows = [
+        pattern.format(
+            text=text,
+            mark=mark,
+            start=start,
+            serial=g.integers(10**9),
+            backwards=" ".join(text.split()[:: -1 if mark else 1]),
+        )
+        for text in texts
+        for start, mark in [("", ""), ("RT", "!"), ("Fwd:", ".")]
+    ]
+    labels = np.repeat(g.integers(2, size=300), 3)
+    assert trained(rows, labels).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("in_a_table", [False, True])
+@pytest.mark.parametrize("difference", ["order", "rare words"])
+def test_texts_that_count_the_same_words_are_not_one_row(g, difference, in_a_table):
+    letters = [g.permutation(list("abcdefghijklmnopqrstuvwxyz")) for _ in range(400)]
+    texts = [(" " if difference == "order" else "").join(each) + " ltd" for each in letters]
+    rows = [{"name": text, "size": 1} for text in texts] if in_a_table else texts
+    batches = LocalBlocks([labelled(rows, g.integers(2, size=400))])
+    settings = Settings(prior_variance="auto", min_count=3, features="words+characters")
+    model = train(batches, settings, roles={"name": "text"} if in_a_table else None)
+    assert model.held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("form", ["towns", "merchants"])
+def test_what_new_rows_bring_again_is_learnt_and_scored(g, form):
+    shares = np.ones(400) if form == "towns" else 1 / np.arange(1, 401)
+    codes = g.choice(400, 5000, p=shares / shares.sum())
+    stock = [
+        {"town": f"t{code}", "country": f"c{code % 60}"} if form == "towns" else words(g, "w", 3000, 3)
+        for code in range(400)
+    ]
+    rows, labels = [stock[code] for code in codes], g.integers(4, size=400)[codes]
+    model = trained(rows[:3000], labels[:3000])
+    accuracy = np.mean(model.predict(rows[3000:]) == labels[3000:])
+    assert accuracy >= np.isin(codes[3000:], codes[:3000]).mean() - 0.01
+    assert model.held_out["accuracy"] == pytest.approx(accuracy, abs=0.025)
+
+
 @pytest.mark.parametrize("form", ["rows", "counts", "shares"])
 def test_a_level_that_decides_the_label_is_learnt_with_confidence(g, form):
     codes = np.arange(5) if form == "counts" else g.integers(5, size=5000)
@@ -68,6 +113,14 @@ def test_a_signal_in_the_difference_of_two_large_columns_is_found(g, scale, othe
     model, best = trained(rows[:3000], labels[:3000]), np.mean((fee > 5) == labels)
     assert model.held_out["accuracy"] == pytest.approx(best, abs=0.02)
     assert np.mean(model.predict(rows[3000:]) == labels[3000:]) == pytest.approx(best, abs=0.02)
+
+
+@pytest.mark.parametrize("form", ["sparse", "wide"])
+def test_a_difference_is_found_in_a_sparse_matrix_and_behind_many_columns(g, form):
+    net, fee = np.exp(g.normal(size=3000)) * 1e4, g.uniform(0, 10, 3000)
+    rows = np.column_stack([g.normal(size=(3000, 210 * (form == "wide"))), net, net + fee])
+    rows = scipy.sparse.csr_array(rows) if form == "sparse" else rows
+    assert trained(rows, g.random(3000) < expit(fee - 5)).held_out["accuracy"] > 0.8
 
 
 def test_a_code_for_unknown_does_not_hide_the_rest_of_its_column(g):

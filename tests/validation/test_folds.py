@@ -16,7 +16,7 @@ def held(matrix, labels, weights=None, names=None, seed=0, cuts=()):
     batches = [Batch(matrix[part], labels[part], weights[part]) for part in parts]
     found = identify(LocalBlocks(batches), names or map(str, range(matrix.shape[1]))).items
     rows = [
-        Rows(*keys, name_keys(map(str, batch.targets)), batch.weights)
+        Rows(*keys, np.zeros(len(batch), np.uint64), name_keys(map(str, batch.targets)), batch.weights)
         for keys, batch in zip(found, batches, strict=True)
     ]
     return np.concatenate([shares.held for shares in deal(LocalBlocks(rows), seed).shares.items])
@@ -75,3 +75,19 @@ def test_a_weight_is_so_many_rows(g, levels):
 def test_a_heavy_row_that_chance_would_not_repeat_stays_whole(g, weight):
     folds = held(g.normal(size=(100, 10)), g.integers(2, size=100), np.full(100, weight))
     assert set(folds.ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize("n_draws", [800, 5000])
+def test_rows_drawn_from_a_stock_are_spread_unless_they_balance_the_classes(g, n_draws):
+    stock, labels = (g.random((400, 500)) < 0.04) * 1.0, np.arange(400) >= 300
+    drawn, balanced = g.integers(400, size=n_draws), np.r_[:300, g.integers(300, 330, size=300)]
+    often = np.bincount(drawn)[drawn] >= 5
+    assert (held(stock[drawn], labels[drawn])[often].max(axis=1) < 1).mean() > 0.95
+    assert set(held(stock[balanced], labels[balanced]).ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize("most", [2, 3, 5, 10])
+def test_a_few_copies_of_each_row_or_uneven_weights_are_not_draws(g, most):
+    x, y, times = (g.random((300, 500)) < 0.04) * 1.0, g.integers(2, size=300), g.integers(most, size=300) + 1
+    assert set(held(np.repeat(x, times, axis=0), np.repeat(y, times)).ravel()) == {0, 1}
+    assert set(held(x, y, g.integers(1, 200, size=300) * 1.0).ravel()) == {0, 1}

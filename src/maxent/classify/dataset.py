@@ -1,8 +1,10 @@
 """Labelled rows that have been read once, and can be encoded by any recipe: whole, or in folds."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,14 +16,17 @@ from maxent.classify.held_out import Criterion
 from maxent.classify.regression import Schema
 from maxent.designs.survey import check_matrix
 from maxent.features import Draft, Encoder, Recipe
+from maxent.features.corpus import Corpus
 from maxent.features.encoder import InputNamer
 from maxent.features.sparse import stacked
+from maxent.features.table_draft import TableDraft
+from maxent.features.tokens import Tokens
 from maxent.runtime.blocks import Blocks, LocalBlocks
 from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
 from maxent.validation.folds import Folds, Rows, Shares, deal
-from maxent.validation.keys import identify, name_keys
+from maxent.validation.keys import Identities, identify, name_keys
 
 T = TypeVar("T")
 
@@ -59,6 +64,8 @@ class Dataset:
     def dealt(self) -> Folds:
         encoder, examples, _ = self._shared or self._encoded(*self.draft.encode(_WORD_COUNTS, self.targets))
         rows = identify(examples, encoder.names()).zip(self.targets).map(_rows, self.class_keys, light=True)
+        for corpus in _corpora(self.draft):
+            rows = rows.zip(corpus.tokens).map(_with_wordings)
         return deal(rows, self.settings.seed)
 
     @property
@@ -108,13 +115,30 @@ def _spelling(label: Any) -> str:
     return text
 
 
-def _rows(block: tuple[tuple[Array, Floats], Batch], class_keys: Array) -> Rows:
-    (keys, log_chances), batch = block
+def _rows(block: tuple[Identities, Batch], class_keys: Array) -> Rows:
+    identities, batch = block
+    wordings = np.zeros(len(batch), np.uint64)
     if batch.targets.ndim == 1:
-        return Rows(keys, log_chances, class_keys[batch.targets], batch.weights)
+        return Rows(*identities, wordings, class_keys[batch.targets], batch.weights)
     (members, labels), strata = np.nonzero(batch.targets), np.zeros(len(batch), np.uint64)
     np.add.at(strata, members, class_keys[labels])
-    return Rows(keys, log_chances, strata, batch.weights)
+    return Rows(*identities, wordings, strata, batch.weights)
+
+
+def _corpora(draft: Draft) -> list[Corpus]:
+    if isinstance(draft, TableDraft):
+        return list(draft.corpora.values())
+    return [draft] if isinstance(draft, Corpus) else []
+
+
+def _with_wordings(block: tuple[Rows, list[Tokens]]) -> Rows:
+    rows, parts = block
+    digests = [
+        zlib.crc32(tokens.buffer.data[start:stop])
+        for tokens in parts
+        for start, stop in pairwise(tokens.edges.tolist())
+    ]
+    return rows._replace(wordings=rows.wordings + np.array(digests, np.uint64))
 
 
 def _merged(blocks: Blocks[T], join: Callable[[Sequence[T]], T]) -> Blocks[T]:
@@ -170,7 +194,7 @@ def _side(block: tuple[Batch, Shares], fold: int, held_out: bool) -> Batch:
     rows = rows[np.argsort(shares.kinds[rows])]
     new = np.ones(len(rows), bool)
     if len(later := np.flatnonzero(np.diff(shares.kinds[rows]) == 0) + 1):
-        # Rows of one kind may yet differ, as texts do that have the same words in another order.
+        # Rows of one kind may yet differ, in bits that their keys leave out.
         before, after = examples.take(rows[later - 1]), examples.take(rows[later])
         others = (before.targets != after.targets).reshape(len(later), -1).any(axis=1)
         new[later] = others | ((before.rows != after.rows).sum(axis=1) > 0)

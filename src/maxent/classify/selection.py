@@ -17,8 +17,6 @@ from maxent.validation.search import Choice, Name, Penalty, Search, rounded
 
 _ENOUGH_HELD_OUT = 3500
 """Folds beyond those that hold this many rows are not fitted."""
-_MANY_ROWS = 50_000
-"""From here on a second fold, though a second thread fits it, is not worth its memory."""
 _FEWEST_ROWS = 50
 """With fewer, a comparison of recipes is mostly noise, and the plainest is used."""
 _LONG_TEXT = 300
@@ -46,8 +44,7 @@ class Selection(NamedTuple):
 
 
 def tuning_folds(dataset: Dataset, recipe: Recipe) -> list[Fold]:
-    at_least = 2 if dataset.dealt.n_rows < _MANY_ROWS else 1
-    return dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_HELD_OUT, at_least))
+    return dataset.folds(recipe, dataset.dealt.enough_for(_ENOUGH_HELD_OUT))
 
 
 def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | None) -> Selection:

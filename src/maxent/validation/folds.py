@@ -21,15 +21,20 @@ _MOST_DEALT = 1 << 20
 _CHANCE = 0.1
 """Repeats are chance if independent inputs would give at least this share of them."""
 _FEW_PATTERNS, _FEW_SHORT_PATTERNS = 20, 200
+_MOST_OF_ONE_SIZE, _MOST_OF_LARGEST_SIZE = 0.6, 0.05
+"""Shares of the groups of equal rows, in a sample that was drawn."""
+_FEWEST_REPEATED = 0.1
+"""A share of the distinct rows of its most varied class."""
 
 
 class Rows(NamedTuple):
-    """What folds need to know of some rows: a classifier's, or a tagger's sentences."""
+    """What folds need to know of some rows: their `Identities`, and then more."""
 
     keys: Array
-    """Equal for rows with the same inputs."""
+    likenesses: Array
     log_chances: Floats
-    """Of drawing each row's inputs independently of each other."""
+    wordings: Array
+    """What else tells rows apart, such as the order of a text's words."""
     strata: Array
     """A key for each row's target. A stratum is spread evenly over the folds."""
     weights: Floats
@@ -37,7 +42,7 @@ class Rows(NamedTuple):
     @property
     def kinds(self) -> Array:
         """Equal for rows with the same inputs and target."""
-        return np.asarray(mixed(self.keys) + self.strata)
+        return np.asarray(mixed(self.keys + self.wordings) + self.strata)
 
 
 class Shares(NamedTuple):
@@ -57,10 +62,9 @@ class Folds:
     n_rows: int
     """The rows that were dealt, with copies counted once."""
 
-    def enough_for(self, n_held_out: int, at_least: int = 1) -> range:
+    def enough_for(self, n_held_out: int) -> range:
         """The first folds, as many as it takes to hold out so many rows."""
-        wanted = max(math.ceil(n_held_out * N_FOLDS / self.n_rows), at_least)
-        return range(min(wanted, N_FOLDS, self.n_rows))
+        return range(min(math.ceil(n_held_out * N_FOLDS / self.n_rows), N_FOLDS, self.n_rows))
 
 
 @dataclass(frozen=True)
@@ -68,13 +72,16 @@ class _Census:
     """One row of each kind, in order of kind, weighted by how often it was seen. It stops once it is full."""
 
     rows: Rows
+    written: Array
+    """How many rows there are of each kind, whatever they weigh."""
 
     @classmethod
-    def of(cls, rows: Rows) -> "_Census":
+    def of(cls, rows: Rows, written: Array) -> "_Census":
         _, first, places = np.unique(rows.kinds, return_index=True, return_inverse=True)
         seen: Array = np.bincount(places, rows.weights, len(first))
         kept = np.flatnonzero(seen)[: _MOST_DEALT + 1]
-        return cls(Rows(*(part[first[kept]] for part in rows))._replace(weights=seen[kept]))
+        kinds = Rows(*(part[first[kept]] for part in rows))._replace(weights=seen[kept])
+        return cls(kinds, np.bincount(places, written, len(first))[kept])
 
     @property
     def full(self) -> bool:
@@ -83,11 +90,12 @@ class _Census:
     def __add__(self, other: "_Census") -> "_Census":
         if self.full:
             return self
-        return self.of(Rows(*map(np.concatenate, zip(self.rows, other.rows, strict=True))))
+        rows = Rows(*map(np.concatenate, zip(self.rows, other.rows, strict=True)))
+        return self.of(rows, np.concatenate([self.written, other.written]))
 
 
 def _census(rows: Rows) -> _Census:
-    return _Census.of(rows._replace(weights=times_seen(rows.weights)))
+    return _Census.of(rows._replace(weights=times_seen(rows.weights)), rows.weights > 0)
 
 
 def deal(rows: Blocks[Rows], seed: int) -> Folds:
@@ -95,7 +103,7 @@ def deal(rows: Blocks[Rows], seed: int) -> Folds:
     census, salt = rows.sum(_census), np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
     if census.full:
         return Folds(rows.map(_by_key, salt), _MOST_DEALT)
-    dealt, n_rows = _dealt(census.rows, salt)
+    dealt, n_rows = _dealt(census, salt)
     return Folds(rows.map(_look_up, dealt), n_rows)
 
 
@@ -110,12 +118,40 @@ def _by_chance(seen: Array, log_chances: Floats) -> Array:
     return np.asarray((seen > 1) & (expected >= _CHANCE * (seen - 1)) | few & (seen >= N_FOLDS))
 
 
-def _dealt(rows: Rows, salt: np.uint64) -> tuple[Shares, int]:
-    """Shuffle each stratum's cards and deal them in turn. Copies make one card, and other rows one each."""
-    kinds = rows.kinds
+def _drawn(census: _Census, groups: Array) -> Array:
+    """Which kinds share their group with other rows because the sample was drawn from a limited stock.
+
+    Draws, such as the merchants on a bank statement, come unevenly, and few come as often as the commonest.
+    Copies come equally often, or up to a set number of times; or, to balance the classes, in only some.
+    """
+    sizes = np.bincount(groups, census.written)
+    repeats = sizes[groups] > 1
+    if not repeats.any():
+        return repeats
+    n_groups = np.unique(sizes[sizes > 1], return_counts=True)[1]  # of each size
+    uneven = n_groups.max() <= _MOST_OF_ONE_SIZE * n_groups.sum()
+    thins_out = n_groups[-1] <= max(2, _MOST_OF_LARGEST_SIZE * n_groups.sum())
+    strata, n_kinds = np.unique(census.rows.strata, return_counts=True)
+    throughout = repeats[census.rows.strata == strata[n_kinds.argmax()]].mean() >= _FEWEST_REPEATED
+    return np.asarray(repeats & (uneven and thins_out and (throughout or n_kinds.max() <= _FEW_PATTERNS)))
+
+
+def _leaders(census: _Census) -> tuple[Array, Array]:
+    """For each kind, the one whose fold it takes, and whether its own rows are dealt apart."""
+    rows = census.rows
     _, first, inputs = np.unique(rows.keys, return_index=True, return_inverse=True)
     apart = _by_chance(np.bincount(inputs, rows.weights), rows.log_chances[first])[inputs]
-    leaders = np.where(apart, np.arange(len(kinds)), first[inputs])
+    apart |= _drawn(census, inputs)
+    alike = np.unique(rows.likenesses, return_inverse=True)[1]
+    cards = np.select([apart, _drawn(census, alike)], [rows.kinds, rows.keys], rows.likenesses)
+    _, first, places = np.unique(cards, return_index=True, return_inverse=True)
+    return first[places], apart
+
+
+def _dealt(census: _Census, salt: np.uint64) -> tuple[Shares, int]:
+    """Shuffle each stratum's cards and deal them in turn. Copies make one card, and other rows one each."""
+    rows, kinds = census.rows, census.rows.kinds
+    leaders, apart = _leaders(census)
     thinned = np.ceil(rows.weights * min(1.0, _MOST_DEALT / max(float(rows.weights @ apart), 1.0)))
     n_cards = np.where(apart, thinned, leaders == np.arange(len(kinds))).astype(np.intp)
 
@@ -134,4 +170,4 @@ def _look_up(rows: Rows, dealt: Shares) -> Shares:
 
 
 def _by_key(rows: Rows, salt: np.uint64) -> Shares:
-    return Shares(rows.kinds, np.eye(N_FOLDS)[mixed(rows.keys + salt) % np.uint64(N_FOLDS)])
+    return Shares(rows.kinds, np.eye(N_FOLDS)[mixed(rows.likenesses + salt) % np.uint64(N_FOLDS)])

@@ -1,4 +1,4 @@
-"""A 64-bit key for each row that follows from its inputs alone, whatever its place or their order."""
+"""64-bit keys for each row that follow from its inputs alone, whatever its place or their order."""
 
 import zlib
 from collections.abc import Iterable
@@ -14,7 +14,20 @@ from maxent.runtime.blocks import Blocks
 _BITS = 36
 """Values count as equal if they agree to this many bits of their input's largest. A mean that stands in for
 a missing number has later bits that depend on the order of the rows."""
-_SLOTS = 1 << 17
+_SLOT_BITS = 17, 20
+"""The fewest and the most. Values are counted in a table of slots, which a few of them share."""
+_COMMON = 0.1
+"""A value that more than this share of the rows hold does not tell one row from another."""
+_FEWEST_TELLING = 5
+
+
+class Identities(NamedTuple):
+    keys: Array
+    """Equal for rows with the same inputs."""
+    likenesses: Array
+    """Equal also for near copies: rows that differ only in values that are common, or that no other holds."""
+    log_chances: Floats
+    """Of drawing each row's inputs independently of each other."""
 
 
 def mixed(words: Any) -> Any:
@@ -65,22 +78,32 @@ def _find_largest(entries: _Entries, weights: Floats, largest: Floats) -> None:
             largest[j] = max(largest[j], abs(entries.values[entry]))
 
 
+class _Coding(NamedTuple):
+    """Each value of an input has a key, from the input's name and the value rounded, and so a slot."""
+
+    names: Array
+    scales: Floats
+    telling: Array
+    """Whether each slot's value counts towards a likeness."""
+
+
 @kernel
-def _scan(
-    entries: _Entries, names: Array, scales: Floats, seen: Floats, table: Floats, keys: Array, sums: Floats
-) -> None:
-    """Each value of an input has a key and a slot. A row sums its keys and its slots, and adds to those."""
-    for row in range(len(keys)):
-        key, total = np.uint64(0), 0.0
+def _scan(entries: _Entries, coding: _Coding, seen: Floats, table: Floats, found: Identities) -> None:
+    """A row sums its values' keys and their slots of the table, and adds to those slots."""
+    for row in range(len(seen)):
+        key, likeness, n_telling, total = np.uint64(0), np.uint64(0), 0, 0.0
         for entry in range(entries.ends[row], entries.ends[row + 1]):
             j = _input(entries, row, entry)
-            value = np.int64(np.rint(entries.values[entry] * scales[j]))
+            value = np.int64(np.rint(entries.values[entry] * coding.scales[j]))
             if value != 0:
-                word = _mixed(names[j] + np.uint64(value))
-                slot = word & np.uint64(_SLOTS - 1)
+                word = _mixed(coding.names[j] + np.uint64(value))
+                slot = word & np.uint64(len(table) - 1)
                 key, total = key + word, total + table[slot]
                 table[slot] += seen[row]
-        keys[row], sums[row] = key, total
+                likeness += word * np.uint64(coding.telling[slot])
+                n_telling += coding.telling[slot]
+        found.keys[row], found.log_chances[row] = key, total
+        found.likenesses[row] = likeness if n_telling >= _FEWEST_TELLING else key
 
 
 def _largest(batch: Batch) -> Floats:
@@ -89,25 +112,28 @@ def _largest(batch: Batch) -> Floats:
     return largest
 
 
-def _scanned(batch: Batch, names: Array, scales: Floats, seen: Floats, table: Floats) -> tuple[Array, Floats]:
-    keys, sums = np.empty(len(batch), np.uint64), np.empty(len(batch))
-    _scan(_Entries.of(batch.rows), names, scales, seen, table, keys, sums)
-    return keys, sums
+def _scanned(batch: Batch, coding: _Coding, seen: Floats, table: Floats) -> Identities:
+    found = Identities(np.empty(len(batch), np.uint64), np.empty(len(batch), np.uint64), np.empty(len(batch)))
+    _scan(_Entries.of(batch.rows), coding, seen, table, found)
+    return found
 
 
-def _count_values(batch: Batch, names: Array, scales: Floats) -> tuple[Floats, float]:
-    seen, counts = times_seen(batch.weights), np.zeros(_SLOTS)
-    _scanned(batch, names, scales, seen, counts)
+def _count_values(batch: Batch, coding: _Coding) -> tuple[Floats, float]:
+    seen, counts = times_seen(batch.weights), np.zeros(len(coding.telling))
+    _scanned(batch, coding, seen, counts)
     return counts, float(seen.sum())
 
 
-def _identify(batch: Batch, names: Array, scales: Floats, log_shares: Floats) -> tuple[Array, Floats]:
-    return _scanned(batch, names, scales, np.zeros(len(batch)), log_shares.copy())
+def _identify(batch: Batch, coding: _Coding, log_shares: Floats) -> Identities:
+    return _scanned(batch, coding, np.zeros(len(batch)), log_shares.copy())
 
 
-def identify(examples: Blocks[Batch], names: Iterable[str]) -> Blocks[tuple[Array, Floats]]:
-    """Each encoded row's key, and the log of its chance if the named inputs were drawn independently."""
-    exponents = np.frexp(np.maximum.reduce(examples.gather(_largest)))[1]
-    coding = name_keys(names), np.ldexp(1.0, _BITS - np.maximum(exponents, -900))
-    counts, total = examples.sum(_count_values, *coding)
-    return examples.map(_identify, *coding, np.log(np.clip(counts / total, 1 / total, 1.0)))
+def identify(examples: Blocks[Batch], names: Iterable[str]) -> Blocks[Identities]:
+    """For encoded rows, whose inputs have these names."""
+    largest = np.maximum.reduce(examples.gather(_largest))
+    scales = np.ldexp(1.0, _BITS - np.maximum(np.frexp(largest)[1], -900))
+    n_slots = 1 << np.clip(int(np.count_nonzero(largest)).bit_length() + 4, *_SLOT_BITS)
+    coding = _Coding(name_keys(names), scales, np.zeros(n_slots, bool))
+    counts, total = examples.sum(_count_values, coding)
+    coding = coding._replace(telling=(counts > 1) & (counts <= _COMMON * total))
+    return examples.map(_identify, coding, np.log(np.clip(counts / total, 1 / total, 1.0)))
