@@ -170,9 +170,13 @@ def test_columns_of_every_type_and_layout_meet_their_targets():
     assert first.row_weights.sum() == approx(truth.sum())
 
 
+def apart(table):
+    return dict(enumerate(map(np.copy, table.T)))
+
+
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
 @pytest.mark.parametrize(
-    "form", [np.asarray, np.asfortranarray, lambda t: dict(enumerate(map(np.copy, t.T)))]
+    "form", [np.asarray, np.asfortranarray, apart]
 )
 def test_the_data_are_not_copied(kind, form):
     table = np.random.default_rng(0).standard_normal((100_000, 80), kind)

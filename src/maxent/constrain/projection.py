@@ -119,7 +119,10 @@ def _fit(face: Face, tol: float, max_iter: int | None, strict: Array) -> tuple[B
 def _heavy_rows(face: Face, fit: Descent) -> Iterator[tuple[Array, float]]:
     """Sets of rows that may lie on a smaller face with the targets, and the rounding to allow for each."""
     if fit.report.converged:
-        if not (heavy := fit.p >= 1e-5 * fit.p.max()).all():
+        heavy = fit.p >= 1e-5 * fit.p.max()
+        for cells in () if heavy.all() else face.cells:  # however small its share, a cell keeps some rows
+            heavy |= fit.p >= 1e-3 * face.shares[cells]
+        if not heavy.all():
             yield heavy, 1
         return
     # Rounding can put a target just beyond the boundary. The fit then fails, with some weight still off it.
