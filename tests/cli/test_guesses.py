@@ -190,3 +190,14 @@ def test_codes_of_classes_are_no_measurements(cli):
 def test_a_field_that_is_an_object_in_only_some_records():
     model = exact().fit([{"v": {"a": case + 0.5}} for case in CASE], CASE)
     assert_allclose(*(model.predict_proba([{"v": {"a": 9}}, *more])[0] for more in ([], [{"v": "none"}])))
+
+
+def test_rows_with_no_value_are_answered_and_pointed_out(cli):
+    cli("train", "a.csv", "-o", "m", a_csv="x,c,label\n1,u,a\n2,v,b\n")
+    result = cli("predict", "m", "b.csv", b_csv="x,c\n-,-\n1,\n,\n")
+    assert (len(result.rows), "no value at all in 2 rows, from line 2" in result.err) == (4, True)
+
+
+def test_no_break_spaces_around_an_events_tokens(cli):
+    counts = cli("train", "a", "--counts", "-", "--json", a="in\xa0 \xa0a\xa0b\nout c\xa0\n").json["counts"]
+    assert (set(counts["label"]), set(counts["input"])) == ({"in", "out"}, {"a\xa0b", "c"})

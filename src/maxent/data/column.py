@@ -170,6 +170,19 @@ class Column:
             return ~_flags(pc.match_substring_regex(self.array, r"[^\s\p{Z}]"))
         return self.mapped(lambda value: not text_of(value).strip()).astype(bool)
 
+    def is_missing(self) -> Array:
+        """Which cells are blank, or say that there is no value, as `NA` does."""
+        if self.is_text:
+            return ~_flags(pc.is_valid(self._filled))
+        missing: Array = self.cells.kinds == Kind.MISSING
+        return missing
+
+    @property
+    def _filled(self) -> Any:
+        """Text without its padding, and null in place of a word for a missing value."""
+        texts = pc.ascii_trim_whitespace(self.array)
+        return pc.if_else(pc.is_in(texts, pa.array(_NO_NUMBER, texts.type)), None, texts)
+
     def texts(self) -> list[str]:
         """Each cell as text, which is empty for a null."""
         texts: list[str] = (self.array.fill_null("") if self.is_text else self.mapped(text_of)).tolist()
@@ -212,8 +225,7 @@ class Column:
         """What `read_cell` gives for cells like `-1.5e3`, `1,5` and `NA`, at the speed of Arrow's parser."""
         if not self.is_text or any(read_cell(text).kind > Kind.NUMBER for text in self.array[:2].tolist()):
             return None
-        texts = pc.ascii_trim_whitespace(self.array)
-        texts = pc.if_else(pc.is_in(texts, pa.array(_NO_NUMBER, texts.type)), None, texts)
+        texts = self._filled
         marked, mark = _flags(pc.match_substring(texts, ".")), "."
         if not marked.any() and (commas := _flags(pc.match_substring(texts, ","))).any():
             texts, marked, mark = pc.replace_substring(texts, ",", "."), commas, ","

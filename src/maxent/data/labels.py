@@ -79,10 +79,10 @@ def implausibility(labels: Collection[str], n_rows: int, format: str | None) -> 
 
 
 def report_lookalikes(file: str, labels: Iterable[str]) -> None:
-    """Warn of labels that differ only in letter case, or in how Unicode spells them."""
+    """Warn of labels that differ only in letter case, a full stop, or how Unicode spells them."""
     groups = defaultdict(list)
     for label in sorted(labels):
-        groups[unicodedata.normalize("NFKC", label).casefold()].append(label)
+        groups[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
     if alike := [" and ".join(map(quoted, group)) for group in groups.values() if group[1:]]:
         more = f"; and {len(alike) - 5} more" if len(alike) > 5 else ""
         warn(

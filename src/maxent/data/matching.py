@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from maxent.batch import Batch
 from maxent.data import documents
+from maxent.data.column import Column
 from maxent.data.delimited import find_dialect
 from maxent.data.formats import format_by_content, format_by_name, json_format
 from maxent.data.grid import names_over_numbers, row_naming
@@ -148,6 +149,9 @@ class Matcher:
             lone = self.predicting and len(training.inputs) == 1
             raise FileError(source.name, problem + " For one text a line, pass --format lines." * lone)
         if self.predicting:
+            if len(inputs.columns) > 1 and len(empty := inputs.rows_where(Column.is_missing)):
+                rows = f"{counted(len(empty), 'row')}, from {table.origin.where(empty[0])}"
+                warn(source.name, f"there is no value at all in {rows}. Each row still gets an answer.")
             return as_batch(source, table, inputs, None, None)
         weighted = self.weight and (self.needs_weight or table.find(self.weight))
         weight = self._named(own, table, self.weight, "--weight") if self.weight and weighted else None

@@ -94,7 +94,5 @@ def whole_table(source: Source, names: Collection[str]) -> Table:
 
 def without_blank_rows(table: Table) -> Table:
     """A line of nothing but separators is how a spreadsheet saves a blank row."""
-    blank = np.arange(len(table))
-    for column in table.columns.values():
-        blank = blank[column.take(blank).is_blank()] if len(blank) else blank
+    blank = table.rows_where(Column.is_blank)
     return table.take(np.setdiff1d(np.arange(len(table)), blank)) if len(blank) else table

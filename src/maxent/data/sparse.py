@@ -17,6 +17,8 @@ from maxent.kernels.strings import StringTable
 from maxent.wording import listed, quoted
 
 _UNKNOWN = "?"
+_PADDING = re.compile("(?<![^ \t\r\n])\xa0+|\xa0+(?![^ \t\r\n\xa0])")
+"""No-break spaces at either end of a token."""
 _POSITIONS = {"none": NO_LABEL, "first": LABEL_FIRST, "last": LABEL_LAST}
 
 
@@ -79,6 +81,7 @@ def read_sparse(
     position = options.label_position or "first"
     batch, known = _Scanned(), set(known)
     for line, block in source.blocks():
+        block = _PADDING.sub(" ", block) if "\xa0" in block else block
         if labels_optional and not libsvm and position != "none":
             block = _with_label_slot(block, position, known)
         try:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import NamedTuple, Self
@@ -111,6 +111,13 @@ class Table:
                     raise self._lacks(name)
                 columns[name] = Column([None] * len(self))
         return replace(self, columns=columns, has_header=True)
+
+    def rows_where(self, test: Callable[[Column], Array]) -> Array:
+        """The rows in which every cell passes a test."""
+        rows = np.arange(len(self))
+        for column in self.columns.values():
+            rows = rows[test(column.take(rows))] if len(rows) else rows
+        return rows
 
     def fillers(self) -> set[str]:
         """The unnamed columns that hold no data: those that are mostly empty, and row numbers at the left."""

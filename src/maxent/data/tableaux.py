@@ -100,7 +100,9 @@ def _filled(row: Row) -> int:
 def _names_constraints(row: Row) -> bool:
     """Whether the cells past the third are names, where a candidate's would be numbers or nothing."""
     kinds = [read_cell(cell).kind for cell in row[len(KEYS) - 1 :] if not is_blank([cell])]
-    return bool(_filled(row[len(KEYS) :])) and 2 * kinds.count(Kind.NUMBER) < len(kinds)
+    return (
+        bool(_filled(row[len(KEYS) :])) and Kind.WORD in kinds and 2 * kinds.count(Kind.NUMBER) < len(kinds)
+    )
 
 
 def _header_at(rows: Iterable[NumberedRow], wanted: bool) -> int | None:
