@@ -6,6 +6,8 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from oracle import dense, objective, optimum, sample
 from pytest import approx
+from scipy.optimize import Bounds, minimize
+from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from maxent import ChoiceModel, FitWarning, MaxEntClassifier
@@ -203,3 +205,62 @@ def test_a_proof_with_many_classes_costs_no_more_passes_than_the_fit(monkeypatch
     assert (best.converged, best.proven, report.proven) == (True, True, True)
     assert len(passes) - watched[-1] <= watched[-1]
     assert 1 - best.objective / report.objective <= report.gap
+
+
+def wide_table(amounts, y):
+    """Beside 400 levels. With four classes, that is too many weights for an exact step under L1."""
+    levels = np.eye(400)[np.random.default_rng(1).integers(400, size=len(y))]
+    return scipy.sparse.csr_array(np.c_[levels, amounts])
+
+
+def least_under_l1(X, y, variance, l1):
+    """By L-BFGS-B on the positive and negative parts of the weights. The last column of X is the constant."""
+    labels, penalised = np.eye(y.max() + 1)[y], (np.arange(X.shape[1]) < X.shape[1] - 1)[:, None]
+
+    def value_and_slopes(parts):
+        above, below = parts.reshape(2, X.shape[1], -1)
+        weights = above - below
+        log_p = log_softmax(X @ weights, axis=1)
+        slopes = X.T @ (np.exp(log_p) - labels) + penalised * weights / variance
+        price = np.sum(penalised * (weights**2 / variance / 2 + l1 * (above + below)))
+        return price - np.sum(labels * log_p), np.ravel([penalised * l1 + slopes, penalised * l1 - slopes])
+
+    start = np.zeros(2 * X.shape[1] * labels.shape[1])
+    options = {"ftol": 1e-11, "maxiter": 5000}
+    return minimize(value_and_slopes, start, jac=True, bounds=Bounds(0), options=options).fun
+
+
+@pytest.mark.parametrize("solver", ["auto", "newton"])
+@pytest.mark.parametrize("variance", [np.inf, 1.0])
+def test_l1_finds_a_small_difference_among_many_weights(variance, solver):
+    X, y, plain = fees(2000, n_classes=4)
+    model = MaxEntClassifier(variance, l1=2.0, solver=solver).fit(X := wide_table(X, y), y)
+    # The weights (-w, w) on the two amounts cost twice what w on the fee alone does, and `net` is free.
+    reference = wide_table(np.c_[plain - [0, 5], np.ones(len(y))], y)
+    variances, prices = np.full((403, 1), variance), np.full((403, 1), 2.0)
+    variances[400:402, 0], prices[400:402, 0] = (np.inf, variance / 2), (0.0, 4.0)
+    assert model.report_.proven
+    assert objective(model, X, y, variance, 2.0) == approx(
+        least_under_l1(reference, y, variances, prices), 1e-4
+    )
+    assert np.count_nonzero(model.coef_) < model.coef_.size / 4
+
+
+@pytest.mark.parametrize("variance", [np.inf, 1.0])
+def test_l1_converges_on_large_row_weights_among_many_weights(variance):
+    random = np.random.default_rng(0)
+    level, y = np.divmod(np.arange(1600), 4)
+    weights = random.uniform(1e5, 1e8, (400, 4))
+    model = MaxEntClassifier(variance, l1=0.1).fit(X := np.eye(400)[level], y, weights.ravel())
+    saturated = -np.sum(weights * np.log(weights / weights.sum(axis=1, keepdims=True)))
+    assert model.report_.proven
+    assert objective(model, X, y, np.inf, weights=weights.ravel()) == approx(saturated, rel=1e-4)
+
+
+def test_a_slight_l1_term_on_separable_words_is_finished_by_exact_steps():
+    X, y = sample(n_rows=150, n_inputs=1500, density=0.02)
+    model = MaxEntClassifier(np.inf, l1=0.1, solver="cd").fit(X, y, np.full(len(y), 1e5))
+    p = model.predict_proba(X)
+    pulls = 1e5 * X.T @ (np.eye(p.shape[1])[y] - p)
+    assert np.abs(pulls).max() == approx(0.1, rel=1e-3)
+    assert_allclose(pulls.T[model.coef_ != 0], 0.1 * np.sign(model.coef_[model.coef_ != 0]), rtol=1e-2)

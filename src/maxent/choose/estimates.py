@@ -13,6 +13,7 @@ from maxent.core.problem import Point
 from maxent.core.report import Report
 from maxent.solvers import Fit
 from maxent.solvers.conditioning import DOUBTFUL
+from maxent.solvers.line_search import line_search
 from maxent.wording import counted, paragraph, text_table
 
 MOST_STANDARD_ERRORS = 2_000
@@ -119,7 +120,7 @@ def uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
     if size > MOST_STANDARD_ERRORS:
         return errors, notes.tolist(), n_parameters
     if inside.any() and not diverged:
-        squares, rank = _variances(point, inside)
+        squares, rank = _variances(_sharpened(point) if report.converged else point, inside)
         errors[inside] = np.sqrt(squares[inside])
         notes[inside & np.isnan(squares)] = "not identified"
         if np.array_equal(inside, estimated):
@@ -127,6 +128,19 @@ def uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
     if estimated.any() and (basis := basis_for(point.problem.given or point.problem, estimated)):
         n_parameters = int(np.count_nonzero(basis.lengths))
     return errors, notes.tolist(), n_parameters
+
+
+def _sharpened(point: Point) -> Point:
+    """Nearer the optimum, while that changes the Hessian: a tiny probability may count for much in it."""
+    if point.problem.prior.kinked and not point.problem.small:
+        return point
+    for _ in range(20):
+        step, exact = point.own_step
+        moving = exact and point.own_fall > 5e-3
+        if not (moving and (following := line_search(point, step, -point.decrement(step)))):
+            break
+        point = following
+    return point
 
 
 def _variances(point: Point, free: Array) -> tuple[Floats, int]:

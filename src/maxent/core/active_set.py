@@ -10,6 +10,8 @@ import scipy.linalg
 from maxent.arrays import Array, Floats
 from maxent.runtime.threads import checkpoint
 
+MOST_KINKED = 1500
+"""The most weights for which a step under L1 or bounds is found exactly, from the whole Hessian."""
 _NOISE = 1e-14
 
 

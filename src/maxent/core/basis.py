@@ -134,6 +134,9 @@ class Rebased(Design):
     def through_axes(self, rows: Floats) -> Floats:
         return np.asarray(rows @ self._into)
 
+    def orthogonal_axes(self, fitted: _Scored) -> tuple[Sparse, Floats]:
+        return self.basis.expanded(self.basis.combinations), self.inner.diagonal(fitted.fitted)
+
     def hessian_cost(self) -> float:
         return self.inner.hessian_cost()
 

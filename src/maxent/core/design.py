@@ -85,6 +85,10 @@ class Design(Protocol):
         """Linear functions of the coordinates of `hessian`, as functions of the weights."""
         return rows
 
+    def orthogonal_axes(self, fitted: Any) -> tuple[Sparse, Floats] | None:
+        """If it has found directions in which the Hessian is nearer diagonal: those, and that diagonal."""
+        return None
+
     def resolution(self, weights: Floats) -> float:
         """What rounding these weights may add to the objective, if their terms cancel in the scores."""
         return 0.0

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maxent.arrays import Floats
 from maxent.core.curvature import centred
 from maxent.core.problem import Point
 
@@ -45,9 +46,19 @@ def newton_gap(point: Point) -> float:
     not found exactly, or if it would make a probability negative, as it always does under separation.
     """
     step, exact = point.own_step
-    if not (exact and point.problem.design.steepest_fall(point.fitted, step) < _SAFE_FALL):
+    if not (exact and point.own_fall < _SAFE_FALL):
         return math.inf
     return point.decrement(step)
+
+
+def stepped_bound(point: Point, step: Floats, surplus: Floats) -> float:
+    """The bound from p (1 + δ), whose `observed - expected` is `surplus`, and 0 for the intercepts."""
+    problem, design = point.problem, point.problem.design
+    if not design.steepest_fall(point.fitted, step) < _SAFE_FALL:
+        return -math.inf
+    divergence = float(step @ design.hessian_product(point.fitted, step))
+    entropy = float(point.weights[: len(surplus)] @ surplus) - point.log_likelihood - divergence
+    return problem.prior.lower_bound(entropy, surplus)
 
 
 def iterated_gap(point: Point) -> float:

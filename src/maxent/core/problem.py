@@ -86,6 +86,8 @@ class Point:
 
     borrowed: Curvature | None = None
     """The `curvature` of a point so near that `newton_step` may use it instead."""
+    floor: float = -np.inf
+    """A lower bound on the optimum, if the solver has proved one on its way here."""
 
     def __init__(self, problem: Problem, weights: Floats) -> None:
         self.problem, self.weights = problem, weights
@@ -168,6 +170,11 @@ class Point:
             low[-1] = high[-1] = weights[-1]
         step, exact = kinked_step(*curvature.least_squares(weights, self.gradient), weights, l1, low, high)
         return step, whole and exact and self._gain(step) >= -self.rounding
+
+    @cached_property
+    def own_fall(self) -> float:
+        """The most that `own_step` takes off any log probability, to first order."""
+        return self.problem.design.steepest_fall(self.fitted, self.own_step[0])
 
     @cached_property
     def newton_step(self) -> Floats:

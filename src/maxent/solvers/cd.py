@@ -1,15 +1,19 @@
 """Coordinate descent on a working set, with a Newton step for each weight (Yuan, Ho and Lin 2012).
 
 An iteration minimises the local quadratic plus the L1 term one weight at a time, keeping the scores up to
-date. Soft thresholding gives exact zeros.
+date. Soft thresholding gives exact zeros. If that proves slow and the set is small, it is solved all at once.
 """
 
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple, cast
 
 import numpy as np
+import scipy.sparse
 
 from maxent.arrays import Array, Floats
+from maxent.core.active_set import MOST_KINKED, kinked_step
+from maxent.core.linalg import Factor
 from maxent.core.problem import Point, Problem
 from maxent.designs.cells import CellDesign, Fitted, Layout, Piece
 from maxent.designs.columns import Columns, by_class, columns_of
@@ -18,6 +22,9 @@ from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.threads import checkpoint
 from maxent.solvers.base import Start
 from maxent.solvers.line_search import line_search
+
+_SLOW = 25
+"""Sweeps finish an ordinary fit in fewer iterations than this."""
 
 
 class _WorkingSet(NamedTuple):
@@ -43,13 +50,18 @@ def cd(problem: Problem, start: Start) -> Iterator[Point]:
     columns = columns_of([piece for block in blocks.items for piece in block])
     random = np.random.default_rng(start.seed)
     point: Point | None = start.point(problem)
+    iterations = count()
     while point is not None:
         yield point
         chosen = _choose(point)
         working = _working_set(point, chosen, design.layout)
         fitted = cast("LocalBlocks[Fitted]", point.fitted)
         p = by_class([p for block in fitted.items for _, p in block], columns)
-        _minimise_model(columns, working, p, random)
+        _curvatures(columns, working, p)
+        if next(iterations) >= _SLOW and len(chosen) <= MOST_KINKED:
+            _minimise_at_once(columns, working, p)
+        else:
+            _minimise_by_sweeps(columns, working, p, random)
         direction = np.zeros(len(point.weights))
         direction[chosen] = step = working.weights - working.start
         promised = working.gradient @ step + working.l1 @ (np.abs(working.weights) - np.abs(working.start))
@@ -93,9 +105,24 @@ def _working_set(point: Point, chosen: Array, layout: Layout) -> _WorkingSet:
     )
 
 
-def _minimise_model(columns: Columns, working: _WorkingSet, p: Floats, random: np.random.Generator) -> None:
+def _minimise_at_once(columns: Columns, working: _WorkingSet, p: Floats) -> None:
+    n_rows, parts = len(columns.contexts), (columns.values, columns.rows, columns.ends)
+    entries = scipy.sparse.csc_array(parts, (n_rows, len(columns.ends) - 1))[:, working.inputs].tocoo()
+    rows, weights = entries.row, entries.col
+    cells = working.classes[weights].astype(np.intp) * n_rows + rows
+    values = entries.data * np.sqrt(columns.counts[rows])
+    roots = scipy.sparse.csr_array((values * np.sqrt(p[cells]), (cells, weights)), (len(p), entries.shape[1]))
+    means = scipy.sparse.csr_array((values * p[cells], (columns.contexts[rows], weights)), entries.shape)
+    factor = Factor((roots.T @ roots - means.T @ means).toarray() + np.diag(working.damping))
+    target = factor.halfway(working.gradient)
+    step, _ = kinked_step(factor.root(), target, working.start, working.l1, working.low, working.high)
+    working.weights[:] += step
+
+
+def _minimise_by_sweeps(
+    columns: Columns, working: _WorkingSet, p: Floats, random: np.random.Generator
+) -> None:
     changes, means = np.zeros(len(p)), np.zeros(columns.contexts[-1] + 1)
-    _curvatures(columns, working, p)
     costs = np.diff(columns.ends)[working.inputs] + 20.0
     gains, first = np.zeros(len(costs)), None
     for _ in range(50):

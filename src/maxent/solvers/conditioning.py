@@ -1,4 +1,4 @@
-"""When a fit moves to a better basis, or to the whole Hessian. An ordinary fit never asks, so it never pays."""
+"""When a fit moves to a better basis, or to the whole Hessian. An ordinary fit never pays for either."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from maxent.arrays import Floats
+from maxent.core.active_set import MOST_KINKED
 from maxent.core.basis import ColumnBasis, basis_for, by_weight, rebased, refined
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Iterate
-from maxent.solvers.newton import MOST_KINKED
+from maxent.solvers.newton import factorises
 
 DOUBTFUL = 1e-9
 """A Hessian whose least pivot is smaller, beside its diagonal, keeps too few digits."""
@@ -65,7 +66,7 @@ class Conditioning:
             return False
         attempts = [partial(refined, self.given, self.basis, weights)]
         by_columns = self.basis is None or self.basis.anchors is None
-        if by_columns and (self.given.small or self.given.prior.sparse):
+        if by_columns and factorises(self.given):
             # Combining single weights costs more, so it goes first only once columns have been tried twice.
             place = 0 if self._changes_left < _MOST_CHANGES - 1 else 1
             attempts.insert(place, partial(by_weight, self.given, weights))

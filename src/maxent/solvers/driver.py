@@ -16,7 +16,7 @@ from maxent.core.report import Report, Status, Step
 from maxent.runtime.threads import checkpoint, serial_blas
 from maxent.solvers.base import Iterate, Start
 from maxent.solvers.newton import factorises
-from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, plan
+from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, patience, plan
 from maxent.solvers.room import require_room
 from maxent.solvers.stopping import StoppingRule, Verdict, slack
 
@@ -123,15 +123,15 @@ class _Run:
 
     def _follow(self, name: str, problem: Problem, start: Start, *, last: bool) -> tuple[Iterate, bool]:
         """Run one solver, until the fit is finished, the solver is spent, or the basis changes."""
-        rule, conditioning, hints, tried = self.rule, self.rule.conditioning, [], False
+        rule, conditioning, tried = self.rule, self.rule.conditioning, False
         cap = len(self.history) + SOLVERS[name].cap if self.max_iter is None else self.max_iter
         # Stopping after n iterations is how iterative scaling is classically used, optimum or no optimum.
         persists = name in SCALING and self.max_iter is not None
         exact = name == "newton" and factorises(problem) and problem.spread is None
-        for iterate in SOLVERS[name].run(problem, start):
+        for number, iterate in enumerate(SOLVERS[name].run(problem, start)):
             checkpoint()
-            hints.append(hint := rule.hint(iterate))
-            if len(hints) > 1 or not self.history:
+            hint = rule.hint(iterate)
+            if number or not self.history:
                 self._record(name, iterate, hint)
             self.verdict = None
             if exact and (self.polish or not self.verify or hint > rule.allowance(iterate.objective)):
@@ -152,10 +152,10 @@ class _Run:
             if len(self.history) > cap and (last or self.max_iter is not None):
                 self.capped = True
                 return iterate, True
-            if not last and (len(self.history) > cap or _stalled(hints, SOLVERS[name].patience)):
+            if not last and (len(self.history) > cap or rule.stalled(patience(problem, name))):
                 break
             if SOLVERS[name].any_basis:
-                if not (exact or tried) and _stalled(hints, _PATIENCE_WITH_COLUMNS):
+                if not (exact or tried) and rule.stalled(_PATIENCE_WITH_COLUMNS):
                     tried = True
                     if name == "newton":
                         conditioning.improve(iterate.weights)
@@ -210,7 +210,7 @@ class _Run:
         rise = moved.objective - point.objective
         if not (rise <= 2 * point.rounding and moved.rounding <= 10 * point.rounding):
             return verdict
-        return verdict._replace(point=moved, gap=verdict.gap + rise)
+        return verdict._replace(point=moved, gap=verdict.gap + max(rise, 0.0))
 
     def report(self, verdict: Verdict, status: Status) -> Report:
         point, seconds = verdict.point, time.perf_counter() - self.started
@@ -235,11 +235,6 @@ class _Run:
             diverging=tuple(map(self.problem.name_feature, _foremost(verdict.diverging, self.problem))),
             n_diverging=len(verdict.diverging),
         )
-
-
-def _stalled(hints: list[float], window: int) -> bool:
-    """Whether the gap has failed to halve in so many iterations."""
-    return len(hints) > window + 2 and min(hints[-window:]) > min(hints[:-window]) / 2
 
 
 def _foremost(features: Array, problem: Problem) -> list[int]:

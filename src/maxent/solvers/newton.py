@@ -3,20 +3,22 @@
 import math
 from collections.abc import Iterator
 
+from maxent.core.active_set import MOST_KINKED
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Start
 from maxent.solvers.line_search import line_search
-
-MOST_KINKED = 1500
-"""With an L1 term the Hessian is always factorised, so there may be at most this many weights."""
+from maxent.solvers.smoothed import smoothed
 
 
 def factorises(problem: Problem) -> bool:
-    return problem.small or problem.prior.sparse
+    return problem.small or (problem.prior.sparse and problem.design.size <= MOST_KINKED)
 
 
 def newton(problem: Problem, start: Start) -> Iterator[Point]:
     """Factorise the Hessian when the problem is small, and otherwise use conjugate gradients."""
+    if problem.prior.sparse and not factorises(problem):
+        yield from smoothed(problem, start)
+        return
     point: Point | None = start.point(problem)
     forcing, exact = 0.5, factorises(problem)
     while point is not None:

@@ -16,18 +16,16 @@ class Entry(NamedTuple):
     """The most iterations when `max_iter` is not given."""
     any_basis: bool = False
     """Whether it asks the design only for sums, and so can work in another basis."""
-    patience: int = 60
-    """The next solver takes over if the gap fails to halve in so many iterations."""
 
 
 SOLVERS = {
     "iis": Entry(iis.iis, 10_000),
     "gis": Entry(gis.gis, 10_000),
-    "cd": Entry(cd.cd, 500, patience=6),
+    "cd": Entry(cd.cd, 500),
     "lbfgs": Entry(lbfgs.lbfgs, 10_000, True),
     "bfgs": Entry(bfgs.bfgs, 10_000, True),
     "newton": Entry(newton.newton, 500, True),
-    "dual": Entry(dual.dual, 1_000, patience=12),
+    "dual": Entry(dual.dual, 1_000),
 }
 SCALING = ("iis", "gis")
 
@@ -42,15 +40,22 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return [solver]
     design = problem.design
     if problem.prior.sparse:
-        solvers = plan(problem, "cd") + ["newton"] * (design.size <= newton.MOST_KINKED)
+        solvers = [*plan(problem, "cd"), "newton"]
         # A Hessian that costs a few passes is cheaper than the many sweeps that correlated columns need.
-        many_rows = design.work > max(1e5, 10 * design.size**2)
+        many_rows = newton.factorises(problem) and design.work > max(1e5, 10 * design.size**2)
         return solvers[-1:] if many_rows and problem.passes_per_hessian <= 25 else solvers
     if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
     if design.suits == "rows" and not _obstacle(problem, "dual"):
         return ["dual", "newton"]
     return ["lbfgs", "newton"]
+
+
+def patience(problem: Problem, solver: str) -> int:
+    """The next solver takes over if the gap fails to halve in so many iterations."""
+    if solver == "cd":  # smoothing takes thousands of passes over all the weights
+        return 6 if newton.factorises(problem) else 30
+    return 12 if solver == "dual" else 60
 
 
 def is_tiny(problem: Problem) -> bool:
@@ -63,7 +68,7 @@ def is_tiny(problem: Problem) -> bool:
 
 def _obstacle(problem: Problem, solver: str) -> str | None:
     design, prior = problem.design, problem.prior
-    if prior.sparse and solver != "cd" and not (solver == "newton" and design.size <= newton.MOST_KINKED):
+    if prior.sparse and solver not in ("cd", "newton"):
         return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
     remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
     if solver in ("cd", "dual") and not design.in_memory:

@@ -52,6 +52,8 @@ class StoppingRule:
     def restart(self) -> None:
         """Forget how the last solver was doing."""
         self._previous = self._threshold = math.inf
+        self._hints: list[float] = []
+        self._by_bound = False
 
     def learn_from(self, other: "StoppingRule", reference: Verdict) -> None:
         """Judge by the verdict on a better solver's fit to the same problem."""
@@ -67,6 +69,16 @@ class StoppingRule:
 
     def hint(self, iterate: Iterate) -> float:
         """A free guess at the gap. Call it once for each iterate."""
+        hint = self._guess(iterate)
+        self._hints.append(hint)
+        return hint
+
+    def stalled(self, window: int) -> bool:
+        """Whether the gap has failed to halve in so many iterations."""
+        hints = self._hints
+        return len(hints) > window + 2 and min(hints[-window:]) > min(hints[:-window]) / 2
+
+    def _guess(self, iterate: Iterate) -> float:
         fall, self._previous = abs(self._previous - iterate.objective), iterate.objective
         self._passes += 1
         if math.isinf(self._first):
@@ -77,8 +89,14 @@ class StoppingRule:
             return iterate.gap
         if self.problem.spread is not None or not iterate.residual.any():
             return 0.0
-        if self.problem.prior.proper and fall <= 30 * self.tol * abs(iterate.objective):
-            return max(iterate.objective - unbalanced_bound(iterate), 0.0)
+        if (
+            not self._by_bound
+            and self.problem.prior.proper
+            and fall <= 30 * self.tol * abs(iterate.objective)
+        ):
+            self._by_bound, self._hints = True, []  # a bound is far wider than a fall, and that is no stall
+        if self._by_bound:
+            return max(iterate.objective - max(unbalanced_bound(iterate), iterate.floor), 0.0)
         return fall
 
     def allowance(self, objective: float) -> float:
@@ -126,7 +144,7 @@ class StoppingRule:
         rough = not isinstance(iterate, Point) and point.problem.given is None
         distributions = cast(Estimate, iterate).distributions() if rough else None
         bound = lower_bound(point, self._passes + 8 * settled, distributions)
-        gap = max(point.objective - max(bound, 0.0), 0.0)  # no objective is negative
+        gap = max(point.objective - max(bound, point.floor, 0.0), 0.0)  # no objective is negative
         gap += point.rounding - slack(point)
         if gap > allowed and settled:
             # That bound multiplies the gradient by the variance, so with huge inputs or a very weak prior it
@@ -160,7 +178,7 @@ class StoppingRule:
             return Verdict(point, gap, False)
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
-        fall = point.problem.design.steepest_fall(point.fitted, step)
+        fall = point.own_fall if small else point.problem.design.steepest_fall(point.fitted, step)
         if fall < (0.9 if gap > point.problem.design.resolution(point.weights) else 0.1):
             done = gap <= self._allowed(point) and (not small or point.own_step[1])
             return Verdict(point, gap, small and done, "converged" if done else None)
