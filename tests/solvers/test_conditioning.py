@@ -194,6 +194,21 @@ def test_an_ordinary_fit_never_looks_for_a_basis(shape, options, monkeypatch):
     assert MaxEntClassifier(**options).fit(*sample(*shape)).report_.converged
 
 
+@pytest.mark.parametrize("options", [{}, {"l1": 1.0}], ids=str)
+def test_a_wide_bound_is_not_mistaken_for_a_stall(options, monkeypatch):
+    monkeypatch.setattr(conditioning, "basis_for", lambda *_: pytest.fail("It looked."))
+    assert MaxEntClassifier(**options).fit(*sample(200, 3000, 4, 1.0)).report_.converged
+
+
+def test_with_no_prior_a_fit_that_is_cut_short_is_judged_in_a_few_passes(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(1200, 3)), np.arange(1200) % 300
+    problem, passes, iterate = regression(X + y[:, None] / 100, y).problem(np.inf), [], Fitted.__iter__
+    monkeypatch.setattr(Fitted, "__iter__", lambda block: passes.append(block) or iterate(block))
+    watched = []
+    assert solve(problem, max_iter=4, watch=lambda _: watched.append(len(passes))).report.status == "max_iter"
+    assert len(passes) - watched[-1] <= watched[-1]
+
+
 def test_a_proof_with_many_classes_costs_no_more_passes_than_the_fit(monkeypatch):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(1200, 3)), np.arange(1200) % 300

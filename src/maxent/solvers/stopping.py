@@ -160,6 +160,8 @@ class StoppingRule:
         conditioning, plain = self.conditioning, len(self.runaways) > 0
         if plain and last and not point.problem.small:
             return Verdict(point, point.objective, True, "unbounded", self.runaways)  # the optimum is >= 0
+        if last and not (point.problem.small or self._settled(point)):  # it cannot pass, so spend little
+            return Verdict(point, point.decrement(point.approximate_newton_step(0.01, self._passes)), False)
         if not (plain or point.problem.small):
             if not conditioning.factorise():
                 conditioning.examine()
