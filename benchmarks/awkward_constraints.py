@@ -1,6 +1,6 @@
 """Awkward constraint problems whose answers are known, and how `reweight` does on them.
 
-    python -m benchmarks.awkward_constraints [--count 1000] [--first 0] [--solver auto]
+    python -m benchmarks.awkward_constraints [--count 2000] [--first 0] [--solver auto]
 
 Each problem starts from its multipliers. The distribution that they give, and its means, are worked out in
 80 digits, and the means are rounded to be the targets. That distribution is then the one right answer, to
@@ -306,7 +306,7 @@ def verdict(case, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--solver", default="auto")
     options = parser.parse_args()

@@ -13,7 +13,7 @@ from maxent import InfeasibleError, fit_distribution, reweight
 from maxent.errors import FitWarning
 
 U = np.arange(-500, 501) / 100
-RARE = [1116, 1541, 3314, 3483, 4632, 5680, 9152, 100479]
+RARE = [1116, 1541, 3314, 3483, 4632, 5680, 9152, 20268, 25855, 100479]
 """Seeds with targets a few last digits from a boundary, or with far rows that cut the steps short."""
 
 
@@ -169,6 +169,15 @@ def test_a_conflict_among_many_cells_is_named():
     with pytest.raises(InfeasibleError) as caught:
         reweight({"a": a, "b": b, "c": c % 2}, totals={k: dict(enumerate(v)) for k, v in totals.items()})
     assert caught.value.constraints == ["a", "b"]
+
+
+def test_many_small_cells_are_no_reason_to_look_for_a_boundary(monkeypatch):
+    monkeypatch.delattr(scipy.optimize, "linprog")  # with a column for each cell, it would take minutes
+    random = np.random.default_rng(0)
+    zone, x = np.arange(3000) % 600, random.normal(size=3000)
+    p = softmax(x + random.normal(0, 4, 600)[zone])
+    totals = {"zone": dict(enumerate(np.bincount(zone, p)))}
+    assert_allclose(reweight({"x": x, "zone": zone}, means={"x": p @ x}, totals=totals).row_weights, p, 1e-6)
 
 
 @pytest.mark.parametrize(

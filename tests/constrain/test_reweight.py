@@ -175,9 +175,7 @@ def apart(table):
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
-@pytest.mark.parametrize(
-    "form", [np.asarray, np.asfortranarray, apart]
-)
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, apart])
 def test_the_data_are_not_copied(kind, form):
     table = np.random.default_rng(0).standard_normal((100_000, 80), kind)
     sample, base = form(table), np.arange(len(table)) % 7

@@ -39,10 +39,23 @@ def at_ends(face: Face) -> Face | None:
     return None
 
 
-def beneath(basis: Basis, heavy: Array, weights: Floats, leniency: float = 1.0) -> Face | None:
+def inward(face: Face, normals: Floats, limits: Floats) -> Floats:
+    """The move of the means' targets, within `limits`, that takes them furthest behind all these normals."""
+    from scipy.optimize import linprog
+
+    n, spans = len(face.numbers), np.abs(normals) @ limits
+    room = [face.piece.scores(normal).max() - normal @ face.observed for normal in normals]
+    table = np.column_stack([(normals * limits)[:, :n] / spans[:, None], np.ones(len(normals))])
+    best: Any = linprog(
+        np.append(np.zeros(n), -1), table, room / spans, bounds=[(-1, 1)] * n + [(None, None)]
+    )
+    return np.asarray(best.x[:n] * limits[:n] if best.success else np.zeros(n))
+
+
+def beneath(basis: Basis, heavy: Array, weights: Floats) -> Face | None:
     """A smaller face that holds the targets and the `heavy` rows, if there is one.
 
-    Its normal is a combination that is 0 in those rows. `leniency` multiplies the rounding that is allowed.
+    Its normal is a combination that is 0 in those rows.
     """
     face, n, mass = basis.face, len(basis.face.numbers), heavy.astype(np.float64)
     products = Products(face.piece, mass, face.observed, basis.independent)
@@ -50,19 +63,19 @@ def beneath(basis: Basis, heavy: Array, weights: Floats, leniency: float = 1.0) 
     if products.whole:
         cells = products.independent_cells(1e-9)
         suspects = each_alone(basis.independent & ~cells)
-        if not suspects[n:].any() and products.far_from_dependent(leniency * ROUNDING * face.target_sizes):
+        if not suspects[n:].any() and products.far_from_dependent(ROUNDING * face.target_sizes):
             return None
     else:  # too many cells to try each, but their weights have run off along the normal
         cells = basis.independent & is_cell
         suspects = np.column_stack([each_alone(basis.independent & ~cells), weights * cells])
     found = orthogonal(face, suspects, cells, mass, centred=False)
-    flat = found.lengths <= leniency * found.noise
+    flat = found.lengths <= found.noise
     if not flat.any():
         return None
     # A combination that is fitted to the heavy rows is less sure in a row that lies far from them.
     columns = face.combined(found.mix)
     distances = 1 + np.linalg.norm(columns[~flat] / found.lengths[~flat, None], axis=0)
-    noise = 16 * leniency * found.noise + 1e-12 * np.abs(found.mix[n:]).max(axis=0, initial=0.0)
+    noise = 16 * found.noise + 1e-12 * np.abs(found.mix[n:]).max(axis=0, initial=0.0)
     heights = np.where(heavy | (np.abs(columns[flat]) <= noise[flat, None] * distances), 0.0, columns[flat])
     staying, signs = np.ones(face.n_rows, bool), np.zeros(len(weights))
     while downward := _downward(heights * staying):  # one direction may leave rows that another removes

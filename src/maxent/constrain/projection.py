@@ -8,16 +8,15 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.constrain.basis import ROUNDING, Basis
-from maxent.constrain.boundary import at_ends, beneath
+from maxent.constrain.boundary import at_ends, beneath, inward
 from maxent.constrain.conflicts import conflict_among, find_conflict, joined, out_of_range
-from maxent.constrain.descent import Descent, descend
+from maxent.constrain.descent import Descent, Tilt, descend
 from maxent.constrain.face import EPSILON, SLACK, Face
 from maxent.constrain.named_solver import refit
 from maxent.constrain.report import ConstraintReport, Target
@@ -79,22 +78,23 @@ def _attempt(whole: Face, tol: float, max_iter: int | None) -> tuple[Basis, Desc
     if not (face := at_ends(whole)):
         return None
     basis, fit = _fit(face, tol, max_iter, np.zeros(len(face.signs), bool))
-    for _ in range(4):
-        inward = _inward(basis.face, fit)
-        if inward is None or not (nudged := at_ends(basis.face.shifted(inward))):
+    normals: list[Floats] = []  # each is a direction in which a fit found the targets just out of reach
+    while len(face.numbers) and len(normals) < 8 and (near := _near_miss(basis.face, fit)):
+        normals.append(near.weights)
+        shifts = inward(face, np.array(normals), ROUNDING * len(normals) * basis.face.sizes(near.p))
+        if not (nudged := at_ends(face.shifted(shifts))):
             break
         basis, fit = _fit(nudged, tol, max_iter, basis.independent)
     return None if fit.report.status == "unbounded" else (basis, fit)
 
 
-def _inward(face: Face, fit: Descent) -> Floats | None:
-    """A move of the means' targets by their rounding, if a fit failed by so little that it may help."""
+def _near_miss(face: Face, fit: Descent) -> Tilt | None:
+    """Where a fit ended, if it failed by so little that the targets' rounding may be the cause."""
     if fit.report.status not in ("unbounded", "stalled") or fit.last is None:
         return None
     outward = fit.last.weights
-    shifts = ROUNDING * np.sign(outward) * face.sizes(fit.last.p)
     distance = outward @ face.observed - face.piece.scores(outward).max()
-    return -shifts[: len(face.numbers)] if abs(distance) < 16 * shifts @ outward else None
+    return fit.last if abs(distance) < 16 * ROUNDING * face.sizes(fit.last.p) @ np.abs(outward) else None
 
 
 def _fit(face: Face, tol: float, max_iter: int | None, strict: Array) -> tuple[Basis, Descent]:
@@ -108,31 +108,33 @@ def _fit(face: Face, tol: float, max_iter: int | None, strict: Array) -> tuple[B
         return basis, fit._replace(report=replace(fit.report, status="unbounded"))
     if len(face.system.constraints) == 1:
         return basis, fit
-    for heavy, leniency in _heavy_rows(face, fit):
-        if smaller := beneath(basis, heavy, fit.weights, leniency):
+    for heavy in _heavy_rows(face, fit):
+        if smaller := beneath(basis, heavy, fit.weights):
             inner = _fit(smaller, tol, max_iter, strict | basis.independent)
             if inner[1].report.converged:
                 return inner
     return basis, fit
 
 
-def _heavy_rows(face: Face, fit: Descent) -> Iterator[tuple[Array, float]]:
-    """Sets of rows that may lie on a smaller face with the targets, and the rounding to allow for each."""
+def _heavy_rows(face: Face, fit: Descent) -> Iterator[Array]:
+    """Sets of rows that may lie on a smaller face with the targets."""
     if fit.report.converged:
         heavy = fit.p >= 1e-5 * fit.p.max()
         for cells in () if heavy.all() else face.cells:  # however small its share, a cell keeps some rows
             heavy |= fit.p >= 1e-3 * face.shares[cells]
         if not heavy.all():
-            yield heavy, 1
+            yield heavy
+            if heavy.sum() <= len(face.numbers):  # too few to span the face
+                yield heavy | (fit.p >= 1e-10 * fit.p.max())
         return
     # Rounding can put a target just beyond the boundary. The fit then fails, with some weight still off it.
     guesses = [fit.p] if fit.miss < 0.1 else []
-    if fit.last and _inward(face, fit) is not None:
-        guesses.append(fit.last.p)
-    for p, leniency in product(guesses, [1, 16]):
+    if near := _near_miss(face, fit):
+        guesses.append(near.p)
+    for p in guesses:
         for count in np.unique([np.sum(p >= light * p.max()) for light in np.logspace(-11, -1, 6)])[::-1]:
             if count < len(p):
-                yield p >= np.partition(p, -count)[-count], leniency
+                yield p >= np.partition(p, -count)[-count]
 
 
 def _implied_hold(basis: Basis, fit: Descent, tol: float, strict: Array) -> bool:
