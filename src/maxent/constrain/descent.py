@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent.arrays import Array, Floats
+from maxent.arrays import Floats
 from maxent.constrain.basis import Basis, Products
 from maxent.constrain.face import Face
 from maxent.core.problem import safe_log
@@ -94,7 +94,10 @@ class _Newton:
         self.tilt = Tilt(base, base, np.zeros(len(basis.independent)), 0.0).moved(
             np.zeros(len(base)), np.zeros(1)
         )
-        self.renew(self.tilt.p, basis.even if base.min() == base.max() else None)
+        even = basis.even if base.min() == base.max() else None
+        if len(self.piece.cells) and not (self.piece.n_numbers or self.cheap):
+            self.tilt, even = _raked(basis.face, self.tilt, 20), None
+        self.renew(self.tilt.p, even)
 
     def renew(self, p: Floats, products: Products | None = None) -> None:
         """Take the step from the curvature under p."""
@@ -151,9 +154,11 @@ class _Newton:
             self.renew(tilt.p)
             return self.advance()
         self.renew(self.tilt.p)
-        if len(self.piece.cells) and (raked := _raked(self.basis.face, self.tilt, self.misses)):
-            self.tilt = raked
-            self.renew(raked.p)
+        face, n = self.basis.face, self.piece.n_numbers
+        # Newton's steps would take cells that are far from their shares one at a time.
+        if len(face.cells) and np.abs(_lacking(face, face.shares + self.misses[n:])).max() > 1:
+            self.tilt = _raked(face, self.tilt, 1)
+            self.renew(self.tilt.p)
         return True
 
     def leap(self) -> None:
@@ -219,20 +224,22 @@ def descend(basis: Basis, tol: float, max_iter: int | None, start: Floats | None
     return Descent(tilt.p, tilt.weights, misses, report, nearest[1], newton.tilt)
 
 
-def _raked(face: Face, tilt: Tilt, misses: Floats) -> Tilt | None:
-    """Scale each margin, if a cell is far from its share. Newton's steps would take them one at a time."""
+def _lacking(face: Face, masses: Floats) -> Floats:
+    """The log of the factor by which each cell that has rows is short of its share."""
+    return np.where(face.fractions > 0, safe_log(face.shares) - safe_log(masses), 0.0)
 
-    def lacking(masses: Floats, cells: Array) -> Floats:
-        return np.where(cells, safe_log(face.shares) - safe_log(masses), 0.0)
 
-    if np.abs(lacking(face.shares + misses[-len(face.shares) :], face.fractions > 0)).max() <= 1:
-        return None
-    for cells in face.cells:
-        masses = np.bincount(cells, tilt.p, len(face.shares)).astype(np.float64)
-        weights = lacking(masses, np.bincount(cells, minlength=len(masses)) > 0)
-        if np.abs(weights).max() > 1:
-            change = weights[cells] - weights @ face.shares
-            tilt = tilt.moved(change, np.append(np.zeros(len(face.numbers)), weights))
+def _raked(face: Face, tilt: Tilt, sweeps: int) -> Tilt:
+    """Scale each margin to its shares in turn, for as long as that gains quickly."""
+    n, before = len(face.numbers), math.inf
+    for _ in range(sweeps):
+        for owner, cells in enumerate(face.cells, n):
+            masses = np.asarray(np.bincount(cells, tilt.p, len(face.shares)), np.float64)
+            weights = _lacking(face, masses) * (face.system.owners[n:] == owner)
+            tilt = tilt.moved((weights - weights @ face.shares).take(cells), np.append(np.zeros(n), weights))
+        if not 1e-9 < (largest := np.abs(weights).max()) < before / 4:
+            break
+        before = largest
     return tilt
 
 
