@@ -194,6 +194,8 @@ class Column:
             return cells
         codes, values = self.distinct
         kinds, first, second, units = list(zip(*map(read_cell, values), strict=True)) or [()] * 4
+        if np.isnan(first).all() and np.isnan(second).all():
+            return _without_values(np.array(kinds, np.uint8).take(codes))
         readings = np.array([first, second], np.float64).take(codes, axis=1)
         numbers, names = numbered(["", *units], len(units) + 1)
         some = numbers[1:].take(codes) if len(names) > 1 else None
@@ -210,8 +212,7 @@ class Column:
             )
         elif self.is_vectors:
             filled = pc.list_value_length(array).fill_null(0).to_numpy() > 0
-            blank = np.full(len(array), np.nan)
-            return Cells(filled * np.uint8(Kind.VECTOR), blank, blank)
+            return _without_values(filled * np.uint8(Kind.VECTOR))
         elif self._is(types.is_temporal):
             kind = Kind.NUMBER if types.is_duration(array.type) else Kind.DATE
             values = _floats(array.cast(pa.int64())) / MICROSECONDS_A_DAY
@@ -244,6 +245,11 @@ class Column:
         if isinstance(self.array, np.ndarray) and self.array.dtype == object:
             return Column([value for value in self.distinct[1] if isinstance(value, str)]).has_leading_zeros()
         return self.is_text and bool(_flags(pc.match_substring_regex(self.array, r"^\s*0[0-9]+\s*$")).any())
+
+
+def _without_values(kinds: Array) -> Cells:
+    blank = np.broadcast_to(np.nan, len(kinds))
+    return Cells(kinds, blank, blank)
 
 
 def _floats(array: Any) -> Floats:

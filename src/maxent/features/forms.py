@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
-from operator import itemgetter
+from operator import itemgetter, ne
 from typing import Any
 
 import numpy as np
@@ -92,19 +92,21 @@ def are_records(rows: list[Mapping[Any, Any]]) -> bool:
 
 def _is_a_column(key: str, values: list[Any]) -> bool:
     """An ID; numbers with gaps; or sentences, amounts or dates, too various for each to be an indicator."""
-    kinds = set(map(type, values))
-    if not kinds & {list, tuple, set, bool, np.bool_}:
-        distinct = set(values)
-        if is_id_name(key) and len(distinct) == len(values) >= 10:
-            return True
-        filled = [value for value in distinct if not is_missing(value)]
-        if str not in kinds:
-            return 0 < len(filled) < len(distinct)
-        if 2 * len(filled) > len(values) >= 10:
-            sample = sorted(map(str, filled))[:: len(filled) // 200 + 1]
-            fit = (read_cell(text).kind != Kind.WORD or count_words(text) >= 4 for text in sample)
-            return 2 * sum(fit) > len(sample)
-    return False
+    if (kinds := set(map(type, values))) & {list, tuple, set, bool, np.bool_}:
+        return False
+    if is_id_name(key) and len(set(values)) == len(values) >= 10:
+        return True
+    if kinds <= {int, float} and not any(map(ne, values, values)):
+        return False
+    filled = [value for value in set(values) if not is_missing(value)]
+    if str not in kinds:
+        return bool(filled) and any(map(is_missing, values))
+    if not 2 * len(filled) > len(values) >= 10:
+        return False
+    sample = sorted(map(str, filled))[:: len(filled) // 200 + 1]
+    return 2 * sum(read_cell(text).kind != Kind.WORD or count_words(text) >= 4 for text in sample) > len(
+        sample
+    )
 
 
 def wrong_form(trained_on: str, rows: Any) -> ValueError:

@@ -18,6 +18,7 @@ from maxent.data.table import Scale, Table
 from maxent.errors import RowError
 from maxent.features.tokens import UNSPACED_SCRIPTS
 from maxent.runtime.blocks import Blocks, LocalBlocks
+from maxent.runtime.threads import parallel_map
 from maxent.wording import quoted
 
 MAGNITUDES = {"number": Kind.NUMBER, "boolean": Kind.BOOLEAN, "date": Kind.DATE, "vector": Kind.VECTOR}
@@ -25,6 +26,7 @@ LEFT_OUT = ("id", "ignore")
 ROLES = (*MAGNITUDES, "category", "text", *LEFT_OUT)
 
 _SAMPLE = 1024
+_WORTH_THREADS = 10_000
 _ID_NAME = re.compile(r"(?i:index|rownames|(.*[_ .-])?(id|uuid|guid)|id[_ .-].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(r"(?i)#|row.*|obs|instant|serial.*|.*(id|key|n[or]\.?|num|number)")
 """Weaker signs of an ID, which hold for a column that counts the rows."""
@@ -64,7 +66,8 @@ class Profile:
     def of(cls, table: Table, name: str, present: Array | slice) -> Self:
         column = table.columns[name]
         cells = column.cells
-        kinds = np.bincount(cells.kinds[present], minlength=len(Kind))
+        own = cells.kinds[present]
+        kinds = np.array([np.count_nonzero(own == int(kind)) for kind in Kind])
         units = Counter[str]()
         if cells.units is not None:
             counts = np.bincount(cells.units[present], minlength=len(cells.unit_names)).tolist()
@@ -216,7 +219,8 @@ def _fillers(batch: Batch) -> set[str]:
 def _summaries(batch: Batch, summary: type[Profile] | type[Sample], names: list[str]) -> tuple[object, ...]:
     present = slice(None) if batch.weights.all() else batch.weights > 0
     table = batch.rows.matched(names, complete=True)
-    return tuple(summary.of(table, name, present) for name in names)
+    spread = parallel_map if len(table) >= _WORTH_THREADS else map
+    return tuple(spread(lambda name: summary.of(table, name, present), names))
 
 
 def assign_roles(

@@ -1,7 +1,6 @@
 """Assembling CSR arrays from parts that are known to be valid."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -20,7 +19,8 @@ def csr(values: Floats, indices: Array, ends: Array, width: int) -> Sparse:
     """A CSR array of these very arrays. SciPy's checks would take longer than encoding a short text."""
     if len(indices) >= 2**31:
         raise ValueError(f"{len(indices):,} non-zero values are more than one block of rows can hold.")
-    matrix = copy(_blank_row(width)) if len(ends) == 2 else scipy.sparse.csr_array((len(ends) - 1, width))
+    matrix = object.__new__(scipy.sparse.csr_array)
+    vars(matrix).update(vars(_blank_row(width) if len(ends) == 2 else type(matrix)((len(ends) - 1, width))))
     matrix.data, matrix.indices, matrix.indptr = values, indices, ends.astype(np.int32, copy=False)
     return matrix
 
