@@ -7,9 +7,12 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+from maxent.cli import main
 
 COMMAND = [sys.executable, "-m", "maxent"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -96,3 +99,12 @@ def test_a_closed_stream_or_a_full_disk_gets_one_line(ticket_model, ending, mess
     run = subprocess.run(command, shell=True, input="my parcel\n", stderr=subprocess.PIPE, text=True)
     (line,) = [line for line in run.stderr.splitlines() if not line.startswith("Compiling")]
     assert (run.returncode, message in line) == (1, True), line
+
+
+def test_a_quoted_pattern_reaches_the_command_on_windows(cli, monkeypatch, capsys):
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    Path("data/zone=north").mkdir(parents=True)
+    Path("data/zone=north/a.csv").write_text("x,label\n1,a\n2,b\n")
+    monkeypatch.setattr(sys, "argv", ["maxent", "train", "data/*/*.csv", "--json"])
+    assert main() == 0
+    assert '"zone"' in capsys.readouterr().out

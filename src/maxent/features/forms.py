@@ -104,9 +104,8 @@ def _is_a_column(key: str, values: list[Any]) -> bool:
     if not 2 * len(filled) > len(values) >= 10:
         return False
     sample = sorted(map(str, filled))[:: len(filled) // 200 + 1]
-    return 2 * sum(read_cell(text).kind != Kind.WORD or count_words(text) >= 4 for text in sample) > len(
-        sample
-    )
+    fit = (read_cell(text).kind != Kind.WORD or count_words(text) >= 4 for text in sample)
+    return 2 * sum(fit) > len(sample)
 
 
 def wrong_form(trained_on: str, rows: Any) -> ValueError:
