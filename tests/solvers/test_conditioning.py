@@ -18,6 +18,7 @@ from maxent.runtime.blocks import LocalBlocks
 from maxent.settings import Settings
 from maxent.solvers import conditioning, solve
 from maxent.solvers.driver import approach
+from maxent.solvers.dual import DualIterate
 
 
 def fees(n_rows=3000, size=1e7, n_classes=2):
@@ -109,6 +110,16 @@ def test_rough_fits_start_from_the_last_l1_term(monkeypatch):
     approach(rows.problem(np.inf, 1.0), tol=1e-3)
     assert n_warm < len(passes) - n_warm
     assert warm.objective == approx(optimum(X, y, np.inf, 1.0), rel=1e-3)
+
+
+def test_the_dual_follows_a_path_of_elastic_nets():
+    X, y = sample(n_rows=1000, n_inputs=150, density=0.08)
+    rows, iterate = regression(X, y), None
+    for variance, l1 in [(1.0, 0.0), (1.0, 2.0), (3.0, 0.5), (3.0, 0.0)]:
+        iterate = approach(rows.problem(variance, l1), iterate, tol=1e-4)
+        reached = rows.problem(variance, l1).evaluate(iterate.weights).objective
+        assert isinstance(iterate, DualIterate)
+        assert reached == approx(optimum(X, y, variance, l1), rel=3e-4)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

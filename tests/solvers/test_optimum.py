@@ -88,6 +88,31 @@ def test_l1_gives_the_optimum_with_exact_zeros(shape, variance, pairs):
     assert 0 < np.count_nonzero(dense(model.coef_)) < model.coef_.size
 
 
+@pytest.mark.parametrize("tol", [1e-4, 1e-7])
+def test_the_dual_takes_an_elastic_net(case, tol):
+    X, y, weights, options, _ = case
+    model = MaxEntClassifier(l1=1.5, solver="dual", tol=tol, **options).fit(X, y, weights)
+    least = optimum(X, y, 2.0, 1.5, weights, options["pairs"] == "observed", options["fit_intercept"])
+    assert -1e-8 <= 1 - least / objective(model, X, y, 2.0, 1.5, weights) <= model.report_.gap + 1e-9
+    assert model.report_.history[-2].objective == pytest.approx(least, rel=0.05)
+    assert np.count_nonzero(dense(model.coef_)) < model.coef_.size
+
+
+def test_the_dual_puts_both_terms_in_units_of_the_spread():
+    X, y = sample(**SHAPES["dense"])
+    X = dense(X) * [1, 10, 1e3, 1e-2]
+    model = MaxEntClassifier(2.0, l1=3.0, solver="dual", standardize=True).fit(X, y)
+    assert model.report_.objective == pytest.approx(optimum(X / X.std(axis=0), y, 2.0, 3.0), rel=1e-4)
+
+
+@pytest.mark.parametrize(("variance", "solver"), [(2.0, "dual"), (1e4, "cd"), (np.inf, "cd")])
+def test_auto_gives_the_dual_an_elastic_net_unless_the_l1_term_rules_it(variance, solver):
+    X, y = sample(n_rows=1500, n_inputs=300, n_classes=2, density=0.05)
+    model = MaxEntClassifier(variance, l1=0.5).fit(X, y)
+    assert {step.solver for step in model.report_.history} == {solver}
+    assert_allclose(model.coef_[0], -model.coef_[1], atol=1e-15)
+
+
 @pytest.mark.parametrize("solver", ["auto", "iis", "gis", "cd", "lbfgs", "newton"])
 @pytest.mark.parametrize("store", [scipy.sparse.csr_array, dense])
 @pytest.mark.filterwarnings("ignore::maxent.FitWarning")

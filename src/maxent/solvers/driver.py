@@ -198,7 +198,11 @@ class _Run:
     def canonical(self, verdict: Verdict) -> Verdict:
         """The verdict, moved to the canonical point. Iterative scaling keeps the textbook's."""
         problem, conditioning, solver = self.problem, self.rule.conditioning, self.solvers[0]
-        if problem.spread is not None or solver in SCALING or (problem.prior.gaussian and solver != "cd"):
+        if (
+            problem.spread is not None
+            or solver in SCALING
+            or (problem.prior.gaussian and "cd" not in self.solvers)
+        ):
             return verdict
         if not (problem.prior.proper or conditioning.problem.small):
             conditioning.examine()

@@ -2,6 +2,7 @@
 
 Each row keeps a distribution p_i, and W = variance · Σ_i c_i x_i (label_i - p_i)ᵀ. With scores s and
 a = variance · c_i |x_i|², a row's best p solves  log p_k + a p_k = s_k + a p_old,k - ν,  Σ_k p_k = 1.
+With an L1 term too, W is that sum moved towards 0 by variance · l1 (Shalev-Shwartz and Zhang 2014).
 
 Intercepts have no prior, so the class totals must match exactly. An augmented Lagrangian enforces that:
 within a pass the intercepts act as weights on a constant input, and between passes they are its multipliers.
@@ -59,6 +60,10 @@ class _Ascent:
             self.unit, scales = np.sqrt(variance), np.ones(layout.n_inputs)
             scales[layout.pairs[0][: layout.n_pairs]] = self.unit
             rows, variance = layout.rows(batch.rows @ scipy.sparse.diags_array(scales)), 1.0
+        # Standardising scales both terms alike, so every input has one threshold.
+        threshold = float(
+            np.max(problem.prior.l1 * (variance if self.unit is None else self.unit), initial=0)
+        )
         n_rows, span = design.n_rows, max(layout.width, LANES)
         norms = np.empty(n_rows)
         square_norms(rows, norms)
@@ -71,11 +76,12 @@ class _Ascent:
         labels = batch.targets.astype(np.uint32)
         p = aligned_zeros(n_rows * span, dtype)
         table = aligned_zeros(layout.table_size, dtype)
+        sums = aligned_zeros(layout.table_size, dtype) if threshold else table
         stiffness, imbalance = np.zeros((2, span), dtype)
         counts = np.ascontiguousarray(batch.weights)
         self.state = State(
-            rows, labels, counts, norms.astype(dtype, copy=False), table, p, stiffness, imbalance,
-            float(variance), layout.width, span,
+            rows, labels, counts, norms.astype(dtype, copy=False), table, sums, p, stiffness, imbalance,
+            float(variance), threshold, layout.width, span,
         )  # fmt: skip
         self.costs = (rows.stops - rows.starts).astype(np.int32) + _ROW_COST
         self.gaps = np.empty(n_rows)
@@ -89,9 +95,12 @@ class _Ascent:
         earlier = previous.ascent if isinstance(previous, DualIterate) else None
         ratio = 0.0 if earlier is None else earlier.typical_a / max(self.typical_a, 1e-300)
         if earlier is not None and 0 < ratio <= 1 and earlier.state.table.shape == state.table.shape:
-            state.table[:] = earlier.state.table
+            state.sums[:] = earlier.state.sums
             if self.unit is not None:
-                state.table[state.width :] *= math.sqrt(ratio)
+                state.sums[state.width :] *= math.sqrt(ratio)
+            if state.threshold:
+                state.table[:] = state.sums - state.sums.clip(-state.threshold, state.threshold)
+            state.table[: state.width] = earlier.state.table[: state.width]
             np.multiply(earlier.state.p, ratio, out=state.p)
             p[rows, state.labels] += 1 - ratio
         else:
@@ -126,6 +135,8 @@ class _Ascent:
         parts = even_slices(n_rows, max(n_rows // 8192 * 2, min(4, self.design.work // 500_000) * 2))
         sums = np.sum(parallel_map(self._measure_rows, parts), axis=0)
         loss, entropy, penalty = sums[:3].tolist()
+        if state.threshold:
+            penalty += state.threshold / state.variance * float(np.abs(state.table[state.width :]).sum())
         imbalance, curvature = sums[3:].reshape(2, -1)[:, :n_classes]
         gap = max(float(self.gaps.sum()), 0.0)
         if n_classes:

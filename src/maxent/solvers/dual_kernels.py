@@ -1,6 +1,6 @@
 """The compiled loops of dual coordinate ascent. `maxent.solvers.dual` gives the method."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,12 +37,15 @@ class State(NamedTuple):
     norms: Array
     """|x_i|²: one number for each row, or with observed pairs one for each cell."""
     table: Array
+    sums: Array
+    """The table before soft thresholding. Without an L1 term it is the table itself."""
     p: Array
     stiffness: Array
     """For each class, the variance times the square of the intercept's constant input."""
     imbalance: Array
     """Class totals, observed less expected."""
     variance: float
+    threshold: float
     width: int
     span: int
 
@@ -71,6 +74,30 @@ def _prefetch(state: State, order: Array, visit: int) -> None:
     for k in range(0, state.span, 16):
         prefetch(state.p, i * state.span + k)
     prefetch_row(rows, order[min(visit + 1, last)], state.table, state.width)
+
+
+@inline
+def _shrunk(sums: Any, threshold: float) -> Any:
+    return sums - minimum(maximum(sums, -threshold), threshold)
+
+
+@kernel
+def _threshold_row(state: State, i: int) -> None:
+    """Bring the weights of a row's inputs up to date with their sums."""
+    rows, table, sums, threshold = state.rows, state.table, state.sums, state.threshold
+    for entry in range(rows.starts[i], rows.middle[i]):
+        base = (rows.indices[entry] + 1) * state.width
+        if state.width == 2:
+            store(table, base, _shrunk(load_pair(sums, base), threshold))
+        else:
+            for k in range(base, base + state.width, LANES):
+                store(table, k, _shrunk(load(sums, k), threshold))
+    first = len(table) - len(rows.links)
+    for entry in range(rows.middle[i], rows.stops[i]):
+        slot, more = first + np.int64(rows.indices[entry]), True
+        while more:
+            table[slot] = sums[slot] - min(max(sums[slot], -threshold), threshold)
+            slot, more = slot + 1, rows.links[slot - first] & 1 == 1
 
 
 @kernel
@@ -130,12 +157,14 @@ def sweep(state: State, order: Array, scratch: Array, gaps: Floats) -> None:
         else:
             for k in range(0, span, LANES):
                 store(state.table, k, load(state.table, k) + load(scratch, r + k))
-        scatter_row(state.rows, i, state.table, state.width, scratch, p, False)
+        scatter_row(state.rows, i, state.sums, state.width, scratch, p, False)
+        if state.threshold > 0:
+            _threshold_row(state, i)
 
 
 @kernel
 def measure(state: State, start: int, stop: int, scratch: Array, gaps: Floats) -> tuple[float, float, float]:
-    """Score some rows. Return their loss, their model entropy and their share of |W|² / variance.
+    """Score some rows. Return their loss, their model entropy and their share of |W|² / variance + l1 |W|₁.
 
     `gaps` gets each row's c KL(p ‖ model). `scratch` starts with room for scores, and then holds the
     intercepts; after those it sums each class's imbalance, and its curvature once the weights have adapted.

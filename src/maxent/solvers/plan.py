@@ -30,6 +30,8 @@ SOLVERS = {
 SCALING = ("iis", "gis")
 
 _TINY_WORK, _TINY_HESSIAN = 30_000, 3e6
+_DUAL_THRESHOLD = 30
+"""Beyond this variance · l1, so few weights are in use that `dual` takes steps far too cautious."""
 
 
 def plan(problem: Problem, solver: str) -> list[str]:
@@ -39,16 +41,16 @@ def plan(problem: Problem, solver: str) -> list[str]:
             raise ValueError(f"{spelled('solver', solver)} {reason}")
         return [solver]
     design = problem.design
+    by_rows = design.suits == "rows" and not (is_tiny(problem) or _obstacle(problem, "dual"))
     if problem.prior.sparse:
-        solvers = [*plan(problem, "cd"), "newton"]
+        by_rows = by_rows and bool(np.median(problem.prior.l1 * problem.prior.variance) <= _DUAL_THRESHOLD)
+        solvers = ["dual"] * by_rows + [*plan(problem, "cd"), "newton"]
         # A Hessian that costs a few passes is cheaper than the many sweeps that correlated columns need.
         many_rows = newton.factorises(problem) and design.work > max(1e5, 10 * design.size**2)
         return solvers[-1:] if many_rows and problem.passes_per_hessian <= 25 else solvers
     if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
-    if design.suits == "rows" and not _obstacle(problem, "dual"):
-        return ["dual", "newton"]
-    return ["lbfgs", "newton"]
+    return ["dual" if by_rows else "lbfgs", "newton"]
 
 
 def patience(problem: Problem, solver: str) -> int:
@@ -68,7 +70,7 @@ def is_tiny(problem: Problem) -> bool:
 
 def _obstacle(problem: Problem, solver: str) -> str | None:
     design, prior = problem.design, problem.prior
-    if prior.sparse and solver not in ("cd", "newton"):
+    if prior.sparse and solver not in ("cd", "newton", "dual"):
         return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
     remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
     if solver in ("cd", "dual") and not design.in_memory:
