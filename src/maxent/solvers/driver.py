@@ -77,6 +77,8 @@ class _Run:
         self.solvers = plan(problem, solver)
         require_room(problem, self.solvers[0])
         self.rule = StoppingRule(problem, tol)
+        if self.solvers == ["newton"] and problem.prior.sparse and not factorises(problem):
+            self.rule.conditioning.examine()  # its proof trusts a small residual, which hides nothing then
         self.polish = verify and self.solvers == ["newton"] and is_tiny(problem)
         self.polish &= problem.spread is None or problem.design.work < 1e6  # its rule is already strict
         self.history: list[Step] = []

@@ -61,9 +61,8 @@ class _Ascent:
             scales[layout.pairs[0][: layout.n_pairs]] = self.unit
             rows, variance = layout.rows(batch.rows @ scipy.sparse.diags_array(scales)), 1.0
         # Standardising scales both terms alike, so every input has one threshold.
-        threshold = float(
-            np.max(problem.prior.l1 * (variance if self.unit is None else self.unit), initial=0)
-        )
+        thresholds = problem.prior.l1 * (variance if self.unit is None else self.unit)
+        threshold = float(np.max(thresholds, initial=0.0))
         n_rows, span = design.n_rows, max(layout.width, LANES)
         norms = np.empty(n_rows)
         square_norms(rows, norms)
