@@ -125,6 +125,15 @@ def test_lazy_answers_line_up_with_their_rows_or_are_refused():
         assert_array_equal(MODEL.predict(f[["a"]]).compute(), MODEL.predict(f[["a"]].compute()))
 
 
+def test_a_shuffle_that_a_cluster_holds_has_one_order(client):
+    shuffled = frame().shuffle("key", ignore_index=True)
+    f = shuffled.persist()
+    assert_as_in_memory(f[["a"]].values, f.label.values, f.weight.compute())
+    assert_array_equal(MODEL.predict(f[["a"]]).compute(), MODEL.predict(f[["a"]].compute()))
+    with pytest.raises(ValueError, match="not from that same shuffle"):
+        MODEL.score(f[["a"]], frame().label)
+
+
 def test_lazy_answers_for_a_slice_and_for_delayed_partitions():
     unchecked = dd.from_delayed(
         [dask.delayed(TABLE[:90]), dask.delayed(TABLE[90:])], TABLE, verify_meta=False

@@ -27,13 +27,16 @@ def origin_of(number: int) -> Origin:
     return Origin(f"Partition {number}")
 
 
-def _tasks(collection: Any) -> set[str]:
-    graph = collection.__dask_graph__() if is_dask(collection) else ()
-    return {str(key[0] if isinstance(key, tuple) else key) for key in graph}
+def _tasks(collection: Any, kinds: Any = object) -> set[str]:
+    graph = collection.__dask_graph__() if is_dask(collection) else {}
+    keys = (key for key, task in graph.items() if isinstance(task, kinds))
+    return {str(key[0] if isinstance(key, tuple) else key) for key in keys}
 
 
-def _shuffles(collection: Any) -> set[str]:
-    return set(filter(_SHUFFLE.search, _tasks(collection)))
+def _shuffles(collection: Any, persisted: bool = False) -> set[str]:
+    """Those that are still to run; and with `persisted`, those whose results a cluster holds."""
+    kinds = [dask_module("dask.task_spec").Task, tuple, *[dask_module("distributed").Future] * persisted]
+    return set(filter(_SHUFFLE.search, _tasks(collection, tuple(kinds))))
 
 
 def _sorted_on_entry(collection: Any) -> bool | None:
@@ -45,7 +48,7 @@ def _sorted_on_entry(collection: Any) -> bool | None:
 
 
 def _require_same_order(X: Any, name: str, other: Any) -> None:
-    if (ours := _shuffles(X)) != (theirs := _shuffles(other)):
+    if (ours := _shuffles(X, is_dask(other))) != (theirs := _shuffles(other, True)):
         moved, still = ("X", name) if ours - theirs else (name, "X")
         raise ValueError(
             f"{moved} {_SHUFFLED}, and {still} is not from that same shuffle. "
