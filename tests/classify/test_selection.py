@@ -67,6 +67,14 @@ def test_near_copies_do_not_give_away_coin_flips(g, pattern):
     assert trained(rows, labels).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize("times", ["geometric", "poisson"])
+def test_uneven_copies_do_not_give_away_coin_flips(g, times):
+    counts = g.geometric(0.4, 400) if times == "geometric" else g.poisson(3, 400)
+    texts, labels = [words(g, "w", 2000, 8) for _ in counts], g.integers(2, size=400)
+    model = trained(np.repeat(texts, counts).tolist(), np.repeat(labels, counts))
+    assert model.held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
 @pytest.mark.parametrize("in_a_table", [False, True])
 @pytest.mark.parametrize("difference", ["order", "rare words"])
 def test_texts_that_count_the_same_words_are_not_one_row(g, difference, in_a_table):

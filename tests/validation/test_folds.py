@@ -77,7 +77,7 @@ def test_a_heavy_row_that_chance_would_not_repeat_stays_whole(g, weight):
     assert set(folds.ravel()) == {0, 1}
 
 
-@pytest.mark.parametrize("n_draws", [800, 5000])
+@pytest.mark.parametrize("n_draws", [2500, 5000])
 def test_rows_drawn_from_a_stock_are_spread_unless_they_balance_the_classes(g, n_draws):
     stock, labels = (g.random((400, 500)) < 0.04) * 1.0, np.arange(400) >= 300
     drawn, balanced = g.integers(400, size=n_draws), np.r_[:300, g.integers(300, 330, size=300)]

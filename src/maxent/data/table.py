@@ -17,11 +17,11 @@ from maxent.data.column import Cells, Column
 from maxent.data.levels import text_of
 from maxent.data.spelling import FIRST, Spelling, evidence, is_pointed, remedy
 from maxent.errors import RowError
-from maxent.options import in_command
 from maxent.runtime.cached import cached_property
 from maxent.wording import listed, quoted
 
 NOUNS = {Kind.NUMBER: "numbers", Kind.BOOLEAN: "booleans", Kind.DATE: "dates", Kind.VECTOR: "vectors"}
+_CORRECT = "Correct it, or empty it."
 _INFINITE = "is infinite. Give it a finite value."
 _ELEMENT = re.compile(r"(.+)\[([0-9]+)\]")
 
@@ -137,7 +137,7 @@ class Table:
         name: str,
         row: int,
         holds: str,
-        advice: str = "",
+        advice: str = _CORRECT,
     ) -> RowError:
         """The error for a cell that is not what its column `holds`."""
         column = self.columns[name]
@@ -147,19 +147,24 @@ class Table:
             return self.fault(
                 name, row, f"has the spreadsheet error {value.strip()}. Correct it, or empty it."
             )
-        how = "with --category, --text or --ignore" if in_command() else 'in roles, such as "category"'
-        advice = advice or f"Correct it, empty it, or give the column another role {how}."
         return self.fault(name, row, f"holds {holds}, but this cell is {text_of(value)!r:.40}. {advice}")
 
-    def numbers(self, name: str, scale: Scale = Scale(), *, finite: bool = True) -> Floats:  # noqa: B008
-        """Each cell as a number, with NaN where there is none."""
+    def numbers(
+        self,
+        name: str,
+        scale: Scale = Scale(),  # noqa: B008
+        *,
+        finite: bool = True,
+        advice: str = _CORRECT,
+    ) -> Floats:
+        """Each cell as a number, with NaN where there is none. `advice` is for one that is something else."""
         cells = self.columns[name].cells
         kinds, is_date = cells.kinds, scale.kind == Kind.DATE
         wrong = (kinds != Kind.DATE) & (kinds != Kind.MISSING) if is_date else kinds > Kind.BOOLEAN
         if scale.kind == Kind.BOOLEAN:
             wrong |= (kinds == Kind.NUMBER) & (cells.first != 0) & (cells.first != 1)
         if wrong.any():
-            raise self.misfit(name, int(wrong.argmax()), NOUNS[scale.kind])
+            raise self.misfit(name, int(wrong.argmax()), NOUNS[scale.kind], advice)
         if cells.units is not None and cells.units.any():
             unit = scale.unit or cells.unit_names[np.bincount(cells.units)[1:].argmax() + 1]
             others = np.array([each not in ("", unit) for each in cells.unit_names])[cells.units]
@@ -168,7 +173,7 @@ class Table:
                 others |= np.array(scaling)[cells.units]
             if others.any():
                 holds = "plain numbers" if scale.unit == "" else f"amounts in {quoted(unit)}"
-                raise self.misfit(name, int(others.argmax()), holds)
+                raise self.misfit(name, int(others.argmax()), holds, advice)
         values = self._read(name, cells, Kind.DATE if is_date else Kind.NUMBER, scale.habit)
         if (finite or is_date) and (infinite := np.isinf(values)).any():
             century = "has a date that could be in either century. Write its year in full."

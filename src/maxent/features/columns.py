@@ -15,11 +15,18 @@ from maxent.features.encoder import frequent
 from maxent.features.sparse import csr
 from maxent.features.state import damaged, field, restore_spans, strings_state, vector
 from maxent.kernels.strings import pack, unpack
+from maxent.options import in_command
 
 
 def magnitudes(table: Table, name: str, scale: Scale, width: int | None = None) -> Floats:
-    """Rows × the numbers in a cell, with NaN where there is none."""
-    return table.vectors(name, width) if scale.kind == Kind.VECTOR else table.numbers(name, scale)[:, None]
+    """Rows × the numbers in a cell, with NaN where there is none. Training has no `width` yet."""
+    if scale.kind == Kind.VECTOR:
+        return table.vectors(name, width)
+    if width:
+        return table.numbers(name, scale)[:, None]
+    how = "with --category or --ignore" if in_command() else 'in roles, such as "category"'
+    advice = f"Correct it, empty it, or give the column another role {how}."
+    return table.numbers(name, scale, advice=advice)[:, None]
 
 
 class NumberEncoder:

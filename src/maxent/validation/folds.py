@@ -23,6 +23,8 @@ _CHANCE = 0.1
 _FEW_PATTERNS, _FEW_SHORT_PATTERNS = 20, 200
 _MOST_OF_ONE_SIZE, _MOST_OF_LARGEST_SIZE = 0.6, 0.05
 """Shares of the groups of equal rows, in a sample that was drawn."""
+_SHORT = -25.0
+"""The log chance of about three uncommon words."""
 _FEWEST_REPEATED = 0.1
 """A share of the distinct rows of its most varied class."""
 
@@ -123,9 +125,12 @@ def _drawn(census: _Census, groups: Array) -> Array:
 
     Draws, such as the merchants on a bank statement, come unevenly, and few come as often as the commonest.
     Copies come equally often, or up to a set number of times; or, to balance the classes, in only some.
+    Long rows that come unevenly are copies too, as retweets are, unless each comes many times on average.
     """
     sizes = np.bincount(groups, census.written)
     repeats = sizes[groups] > 1
+    if sizes.mean() < N_FOLDS:
+        repeats &= census.rows.log_chances > _SHORT
     if not repeats.any():
         return repeats
     n_groups = np.unique(sizes[sizes > 1], return_counts=True)[1]  # of each size
