@@ -1,5 +1,6 @@
 """A design that lists no cells is fitted by the one driver: here, a linear chain summed by brute force."""
 
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from maxent.core.design import Design, Moments
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
-from maxent.solvers import solve
+from maxent.solvers import newton, solve
 
 N_WORDS, N_TAGS = 4, 3
 SIZE = (N_WORDS + N_TAGS) * N_TAGS
@@ -86,6 +87,16 @@ def test_a_chain_is_fitted_to_a_proven_optimum(problem, least, solver):
     point, report = solve(problem, solver)
     assert (report.converged, report.proven) == (True, True)
     assert by_the_forward_algorithm(point.weights) == pytest.approx(least, rel=1e-4)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_chain_takes_an_l1_term(problem, exact, monkeypatch):
+    monkeypatch.setattr(newton, "factorises", lambda _: exact)
+    point, report = solve(replace(problem, prior=Prior(SIZE, 1.0, l1=1.0)), tol=1e-9)
+    slopes, used = scipy.optimize.approx_fprime(point.weights, by_the_forward_algorithm), point.weights != 0
+    assert (report.converged, report.proven, used.all()) == (True, True, False)
+    assert slopes[used] == pytest.approx(-np.sign(point.weights[used]), abs=1e-3)
+    assert np.abs(slopes[~used]).max() < 1
 
 
 @pytest.mark.parametrize("solver", ["iis", "cd", "dual"])

@@ -42,6 +42,8 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return [solver]
     design = problem.design
     by_rows = design.suits == "rows" and not (is_tiny(problem) or _obstacle(problem, "dual"))
+    if problem.prior.sparse and not design.lists_cells:
+        return ["newton"]
     if problem.prior.sparse:
         by_rows = by_rows and bool(np.median(problem.prior.l1 * problem.prior.variance) <= _DUAL_THRESHOLD)
         solvers = ["dual"] * by_rows + [*plan(problem, "cd"), "newton"]
