@@ -1,5 +1,6 @@
 """Blocks on workers, in their memory and on their disks."""
 
+import gc
 import os
 import signal
 import warnings
@@ -18,7 +19,8 @@ from maxent import MaxEntClassifier
 from maxent.classify import partitions
 from maxent.errors import ReadWarning
 from maxent.options import spelled, spelling_flags
-from maxent.runtime.dask import frames, shards
+from maxent.runtime.dask import cluster, frames, shards
+from maxent.runtime.dask.pickled import Pickled
 from maxent.runtime.dask.workers import Workers, homes_for
 from maxent.settings import Settings
 
@@ -72,6 +74,18 @@ def test_persisted_partitions_are_loaded_where_they_are_and_keep_their_order(cli
     blocks = Workers(client).load(lambda _, part: [list(part)], range(4), inputs=inputs)
     found = blocks.split(1).gather(lambda rows: (rows, distributed.get_worker().address))
     assert found == [([0], homes[0]), ([1, 2], homes[1]), ([3], homes[3])]
+
+
+def test_a_cluster_of_our_own_keeps_no_weights_of_past_passes():
+    def n_orders():
+        gc.collect()
+        return sum(type(found) is Pickled for found in gc.get_objects())
+
+    with cluster.temporary({}, processes=False, n_workers=1, threads_per_worker=1) as client:
+        blocks, before = Workers(client).load(lambda n: [n], [1]), n_orders()
+        for _ in range(20):
+            blocks.sum(np.multiply, np.ones(1000))
+        assert n_orders() < before + 10
 
 
 def test_warnings_and_errors_from_loading_reach_the_caller_in_its_spelling(client):

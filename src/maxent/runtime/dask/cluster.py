@@ -37,6 +37,8 @@ _SETTINGS = {
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.worker.memory.monitor-interval": "250ms",
+    # Dask would keep its last thousand messages of under 1 MB, and each pass's holds the weights.
+    "distributed.admin.low-level-log-length": 0,
     # Shards put themselves on disk. A worker that paused for memory would have nothing to free.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
