@@ -206,6 +206,8 @@ def judge(case, **options):
     if case.choice and "bounds" not in case.options:
         errors = model.standard_errors_[used]
         if not np.allclose(errors, oracle.standard_errors, rtol=0.01, atol=0, equal_nan=True):
+            if not oracle.settled:
+                raise ArithmeticError("The oracle's Hessian had not settled.")
             return "standard error", f"{errors} for {oracle.standard_errors}"
         if np.isinf(case.options["prior_variance"]) and model.summary().n_parameters != oracle.rank:
             return "parameter count", f"{model.summary().n_parameters} for {oracle.rank}"

@@ -205,6 +205,11 @@ class Oracle:
         return emptying and not self.non_negative
 
     @property
+    def settled(self):
+        """Whether the Hessian had stopped changing when the objective could no longer tell steps apart."""
+        return not self._solution[2]
+
+    @property
     def standard_errors(self):
         """NaN for a weight that the data do not determine."""
         return np.where(self._basis[1], np.nan, np.sqrt((self._solution[1] ** 2).sum(axis=1)).astype(float))

@@ -6,8 +6,8 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from oracle import dense, objective, optimum, sample
 from pytest import approx
-from scipy.optimize import Bounds, minimize
-from scipy.special import log_softmax
+from scipy.optimize import Bounds, brentq, minimize
+from scipy.special import expit, log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from maxent import ChoiceModel, FitWarning, MaxEntClassifier
@@ -152,6 +152,15 @@ def test_choices_between_nearly_equal_columns_have_the_right_standard_errors(sto
     assert_allclose((p.ravel() - counts) @ plain, 0, atol=1e-4)
     assert model.standard_errors_[1] == approx(covariance[1, 1] ** 0.5, rel=1e-5)
     assert model.summary().n_parameters == 2
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e9])
+def test_a_standard_error_that_rests_on_one_tiny_probability(size):
+    F, counts = [[size, 0], [0, 0], [0, 1], [0, 0]], [1, 0, 30, 10]
+    model = ChoiceModel(prior_variance=1e6).fit(np.array(F), counts, groups=[0, 0, 1, 1])
+    score = brentq(lambda s: size * expit(-s) - s / size / 1e6, 0, 100)
+    curvature = size**2 * expit(score) * expit(-score) + 1e-6
+    assert model.standard_errors_[0] == approx(curvature**-0.5, rel=0.01)
 
 
 @pytest.mark.parametrize("order", ["ABC", "BCA", "CAB"])

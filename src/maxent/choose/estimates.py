@@ -1,8 +1,8 @@
 """A choice model's weights, with their standard errors and the criteria for comparing models."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from maxent.core.basis import basis_for, rebased, refined
 from maxent.core.curvature import Curvature
 from maxent.core.problem import Point
 from maxent.core.report import Report
+from maxent.designs.candidates import CandidateDesign
 from maxent.solvers import Fit
-from maxent.solvers.conditioning import DOUBTFUL
+from maxent.solvers.conditioning import DOUBTFUL, Conditioning
 from maxent.solvers.line_search import line_search
 from maxent.wording import counted, paragraph, text_table
 
 MOST_STANDARD_ERRORS = 2_000
 """Standard errors need the whole Hessian, so they are given for at most this many weights."""
+_SETTLED = 5e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,9 +136,16 @@ def _sharpened(point: Point) -> Point:
     """Nearer the optimum, while that changes the Hessian: a tiny probability may count for much in it."""
     if point.problem.prior.kinked and not point.problem.small:
         return point
-    for _ in range(20):
+    if not (point.own_step[1] and point.own_fall > _SETTLED):
+        return point
+    given = point.problem.given or point.problem
+    design, observed = cast(CandidateDesign, given.design).from_the_chosen()
+    conditioning = Conditioning(replace(given, design=design, observed=observed), 1e-4)
+    point = conditioning.problem.evaluate(point.weights)
+    for _ in range(60):
+        point = conditioning.with_sound_curvature(point)
         step, exact = point.own_step
-        moving = exact and point.own_fall > 5e-3
+        moving = exact and point.own_fall > _SETTLED
         if not (moving and (following := line_search(point, step, -point.decrement(step)))):
             break
         point = following

@@ -83,9 +83,13 @@ class SparseCandidates(CandidatePiece):
         if (squares <= 1e3 * hessian.diagonal()).all():
             return hessian
         # Too much cancelled, which cannot happen if features are measured from the likeliest candidate.
-        contexts = np.repeat(np.arange(len(self.counts)), np.diff(self.ends))
-        likeliest = np.lexsort((-p, contexts))[self.ends[:-1]]
-        return self._covariance(self.features - self.features[likeliest[contexts]], p)[0]
+        return self._covariance(_from_the_top(self.features, self.ends, p), p)[0]
+
+
+def _from_the_top(features: Matrix, ends: Array, ranks: Floats) -> Matrix:
+    """Each candidate's features, less those of the one in its context with the highest rank."""
+    contexts = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
+    return features - features[np.lexsort((-ranks, contexts))[ends[:-1]][contexts]]
 
 
 def _row_major(rows: Floats) -> Floats:
@@ -125,6 +129,12 @@ class CandidateDesign(CellDesign, Mixable):
             rows = _row_major(features[cells]) if dense else features[cells]
             pieces.append(kind(rows, piece_ends, np.asarray(counts[first:last], np.float64), base))
         super().__init__(Layout(size), LocalBlocks([pieces]).split(parts), work=work)
+
+    def from_the_chosen(self) -> tuple["CandidateDesign", Floats]:
+        """The same design and its `observed`, measured so that a nearly certain choice cancels nothing."""
+        features = _from_the_top(self.features, self.ends, self.chosen)
+        design = CandidateDesign(features, self.ends, self.chosen, self.offsets, self.origins)
+        return design, self.chosen @ features
 
     def gram(self, weights: Floats, columns: Array) -> tuple[Floats, Floats]:
         gram, squares = self.fitted(weights).sum(_gram, columns)
