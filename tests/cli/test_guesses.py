@@ -29,13 +29,15 @@ def role(name, values):
         ([f"{n % 40}{'ABCDEF'[n % 6]}" for n in WHOLE], "category"),
         ([f"{n % 4 + 2}G" for n in WHOLE], "category"),
         ([f"{n % 4 + 9}th" for n in WHOLE], "category"),
+        ([f"{n % 3 + 1} North" for n in WHOLE], "category"),
+        ([f"{n % 3 * 4 + 9}:00" for n in WHOLE], "category"),
         ([f"{n % 3 * 12 + 24} months" for n in WHOLE], "number"),
         ([f"{n % 60 + 40}kg" for n in WHOLE], "number"),
         ([f"PC {n}" if n % 4 == 0 else str(n) for n in WHOLE], "id"),
         ([f"192.168.{n % 156 + 100}.{n % 251}" for n in WHOLE], "id"),
         ([f"{n % 20 + 10}:{n % 59:02}" for n in WHOLE], "date"),
     ],
-    ids=["seats", "networks", "grades", "terms", "weights", "tickets", "addresses", "durations"],
+    ids=lambda case: case if isinstance(case, str) else case[0],
 )
 def test_codes_are_no_amounts(values, expected):
     assert role("c", values) == expected
@@ -51,7 +53,8 @@ def test_an_unnamed_column_of_measurements_is_kept(cli):
     pd.DataFrame({"": CASE + 0.25, "n": 1, "label": CASE}).to_csv("a.csv")
     roles = [column["role"] for column in cli("train", "a.csv", "--json").json["columns"]]
     assert roles == ["ignore", "number", "number", "label"]
-    frame = pd.read_csv("a.csv")
+    (frame := pd.read_csv("a.csv")).to_csv("b.csv", index=False)
+    assert [column["role"] for column in cli("train", "b.csv", "--json").json["columns"]] == roles
     assert list(exact().fit(frame.drop(columns="label"), CASE).roles_.values()) == roles[:-1]
 
 
@@ -63,8 +66,9 @@ def test_a_label_is_one_class_however_each_file_spells_it(cli):
     assert cli("train", *paths, "--json").json["labels"] == ["False", "True"]
 
 
-def test_percentages_do_not_meet_fractions(cli):
-    shares = pd.DataFrame({"share": (g.random(N) * 0.4 + 0.4 * CASE).round(3), "n": 1, "label": CASE})
+@pytest.mark.parametrize("least", [0, -0.4])
+def test_percentages_do_not_meet_fractions(cli, least):
+    shares = pd.DataFrame({"share": (g.random(N) * 0.4 + 0.4 * CASE + least).round(3), "n": 1, "label": CASE})
     shown = shares.assign(share=shares.share.map("{:.1%}".format))
     paths = written(shown, "comma.csv"), written(shares, "book.xlsx")
     for trained, other in (paths, paths[::-1]):
@@ -116,7 +120,7 @@ def test_a_dicts_values_may_be_spelled_as_a_file_has_them():
 def test_json_of_columns_and_of_one_row_with_a_list_of_objects(cli):
     frame = pd.DataFrame({"x": CASE + 0.5, "c": "u", "label": CASE})
     expected = exact().fit(frame[["x", "c"]], CASE).coef_
-    for text in (frame.to_json(), json.dumps(frame.to_dict("list")), frame.to_json(indent=1)):
+    for text in (frame.to_json(), json.dumps(frame.to_dict("list")), frame.to_json(indent=1, orient="split")):
         cli("train", "a.json", *EXACT, "-o", "m", a_json=text)
         assert_allclose(maxent.load("m").coef_, expected, atol=1e-6)
     row = json.dumps({"x": 1.5, "c": "u", "items": [{"x": 0.5, "c": "u"}]})
@@ -130,6 +134,7 @@ def test_partitions_keep_their_columns_when_the_shell_expands_the_pattern(cli):
     for paths in (Path("year=2024").glob("*/*.parquet"), Path("year=2024").iterdir()):
         cli("train", *paths, *EXACT, "-o", "m")
         assert maxent.load("m").roles_ == {"x": "number", "c": "category"}
+    assert cli("evaluate", "m", "year=2024/c=v", "--json").json["accuracy"] == 1
 
 
 def test_every_row_is_answered_and_kept_as_it_was(cli):
@@ -145,6 +150,8 @@ def test_every_row_is_answered_and_kept_as_it_was(cli):
     ("known", "values"),
     [
         (["0 days 00:00:00", "1 days 02:00:00"], pd.to_timedelta([0, 26], "h")),
+        (["0:00:00", "1 day, 2:00:00"], pd.to_timedelta([0, 26], "h")),
+        (["1", "10000000000000000000000"], [1.0, 1e22]),
         (["0.10000000149011612", "0.699999988079071"], np.float32([0.1, 0.7])),
     ],
 )
@@ -201,3 +208,32 @@ def test_rows_with_no_value_are_answered_and_pointed_out(cli):
 def test_no_break_spaces_around_an_events_tokens(cli):
     counts = cli("train", "a", "--counts", "-", "--json", a="in\xa0 \xa0a\xa0b\nout c\xa0\n").json["counts"]
     assert (set(counts["label"]), set(counts["input"])) == ({"in", "out"}, {"a\xa0b", "c"})
+
+
+def test_one_files_spellings_of_a_number_are_different_classes(cli):
+    rows = "c,label\n" + "a,250\nb,250.0\nc,250.00\n" * 9
+    assert "kept apart" in cli("train", "a.csv", "-o", "m", a_csv=rows).err
+    assert cli("evaluate", "m", "a.csv", "--json").json["accuracy"] == 1
+
+
+def test_events_with_commas_after_a_plain_name(cli):
+    rows = "other def w=the w&c=the,lc\nname w=Al w&c=al,ic\n" * 9
+    assert cli("train", "a.txt", "--json", a_txt=rows).json["labels"] == ["name", "other"]
+
+
+def test_an_arff_files_declarations_hold(cli):
+    header = "@relation r\n@attribute n real % count\n@attribute y real\n@attribute hue {'5 %',q}\n@data\n"
+    rows = header + "00202,6.260,'5 %' % a note\n01,12,q\n"
+    cli("train", "a.arff", *EXACT, "-o", "m", a_arff=rows)
+    model, expected = maxent.load("m"), exact().fit([[202, 6.26], [1, 12]], ["5 %", "q"])
+    assert model.classes_.tolist() == ["5 %", "q"]
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+
+
+def test_a_model_of_named_features_gives_their_frame_the_same_answers():
+    rows = [
+        {"tag": ["a", "b"][: n % 3], "w=Oslo": case, "prev": "x" * (n % 2)} for n, case in enumerate(CASE)
+    ]
+    model = exact().fit(rows, CASE)
+    assert_allclose(model.predict_proba(pd.DataFrame(rows)), model.predict_proba(rows))
+    assert_allclose(model.predict_proba([{"prev": None}]), model.predict_proba([{}]))

@@ -333,7 +333,7 @@ def test_labels_that_are_no_classes_are_refused(cli, name, content, cause):
 def test_many_numbered_classes_can_be_insisted_on(cli):
     rows = "x,kind\n" + "".join(f"{n},{n}.5\n" for n in range(60))
     options = "--label", "kind", "--prior-variance", 1, "--no-score", "--json"
-    assert '--category "kind"' in cli("train", "a.csv", *options, a_csv=rows).error
+    assert '--label "kind" --category "kind"' in cli("train", "a.csv", *options, a_csv=rows).error
     assert len(cli("train", "a.csv", "--category", "kind", *options).json["labels"]) == 60
 
 

@@ -23,8 +23,8 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _JSON_ARRAY = re.compile(r"\s*\[\s*(\{|\]?\s*$)")
 _WRAPPER = re.compile(r'":\s*\[\s*\{|^\s*\{\s*"[^"]*":\s*(\[|\{\s*"[0-9]+")')
 """An object that may hold the rows: as an array of objects, or as columns."""
-_EVENT = re.compile(r'\s*[^\s,;|"]+ +[^\s=]+=')
-"""A label and then `name=value`, or two of those. The values may hold any separator."""
+_EVENT = re.compile(r'\s*[^\s,;|"]++(?: +[^\s,;|"=]++)*? +[^\s=]+=')
+"""A label, any plain names, and then `name=value`. The values may hold any separator."""
 
 
 def format_by_name(source: Source) -> str | None:

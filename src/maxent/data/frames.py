@@ -1,6 +1,5 @@
 """Python's own tables as the typed table: frames, dicts of columns and lists of records."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
@@ -14,11 +13,10 @@ from maxent.batch import IN_MEMORY, Origin
 from maxent.data.cells import is_missing
 from maxent.data.column import Column
 from maxent.data.levels import level_of
-from maxent.data.table import Table, name_key
+from maxent.data.table import NO_NAME, Table, name_key
 from maxent.wording import listed
 
 Named = Iterator[tuple[str, Column]]
-_NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?")
 
 
 def is_table(rows: Any) -> bool:
@@ -59,7 +57,7 @@ def _assembled(
     if len(named := dict(columns)) < len(columns):
         repeated = [name for name, uses in Counter(name for name, _ in columns).items() if uses > 1]
         raise origin.refusal(f"more than one column is named {listed(repeated)}. Rename them.")
-    unnamed = frozenset(filter(_NO_NAME.fullmatch, named))
+    unnamed = frozenset(filter(NO_NAME.fullmatch, named))
     return Table(named, n_rows, origin, unnamed=unnamed, of_records=of_records)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from maxent.data.column import Column
 from maxent.data.levels import text_of
 from maxent.data.options import ReadOptions
 from maxent.data.spelling import Spelling
-from maxent.data.table import Table, name_key
+from maxent.data.table import NO_NAME, Table, name_key
 from maxent.errors import FileError, NoRows, warn
 from maxent.wording import counted, listed
 
@@ -160,7 +160,8 @@ def grid_tables(
     used = {*named, *(i for i in range(len(header)) if not is_blank(row[i] for row in below if i < len(row)))}
     used, width = used or {0}, len(header)
     least, spelling = max(named or used) + 1, spell(len(used))
-    unnamed = frozenset(heading.names[i] for i in range(width) if heading.has_header and i not in named)
+    blank = (heading.has_header and NO_NAME.fullmatch(cell.strip()) for cell in header)
+    unnamed = frozenset(compress(heading.names, blank))
     repeat = header if heading.has_header and len(used) > 1 else None
 
     def table() -> Table:

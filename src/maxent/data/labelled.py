@@ -1,8 +1,8 @@
 """Labelled files, read as one: to train on, or to score a model on."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +26,10 @@ Loader = Callable[..., Blocks[Batch]]
 """`load(function, sources, *arguments, sizes=...)` of a fit's workers."""
 
 
+def _canonical(label: str) -> str:
+    return level_of(label, decimal_commas=True)
+
+
 @dataclass
 class Census:
     """What some batches hold. Those of all the batches add up."""
@@ -35,6 +39,8 @@ class Census:
     labels: dict[str, None] = field(default_factory=dict)
     """In order of first appearance."""
     multilabel: bool = False
+    apart: set[str] = field(default_factory=set)
+    """The canonical forms that one batch spells in several ways, as codes such as 250 and 250.0 are."""
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
@@ -42,13 +48,15 @@ class Census:
         unlabelled, multilabel = targets.count(None), list in set(map(type, targets))
         labels = dict.fromkeys(chain.from_iterable(map(_listed, targets)) if multilabel else targets)
         labels.pop(None, None)
-        return cls(len(targets) - unlabelled, unlabelled, labels, multilabel)
+        apart = {level for level, uses in Counter(map(_canonical, labels)).items() if uses > 1}
+        return cls(len(targets) - unlabelled, unlabelled, labels, multilabel, apart)
 
     def __iadd__(self, other: "Census") -> Self:
         self.n_rows += other.n_rows
         self.unlabelled += other.unlabelled
         self.labels |= other.labels
         self.multilabel |= other.multilabel
+        self.apart |= other.apart
         return self
 
 
@@ -96,7 +104,7 @@ def read_training(
         )
     else:
         batches = LocalBlocks([batch, *(each for path in paths for each in _batches(path, matcher))])
-    files = _finished(name, batches, training, multilabel=False)
+    files = _finished(name, batches, training, merging=True)
     census, as_classes = (
         files.census,
         roles.get(training.label or "") or options.format in (*SPARSE, "fasttext"),
@@ -125,7 +133,7 @@ def read_scored(paths: Sequence[FileName], matcher: Matcher, multilabel: bool) -
     batches = [batch for path in paths for batch in _batches(path, matcher)]
     if not batches:
         raise NoRows(_name(paths))
-    files = _finished(_name(paths), LocalBlocks(batches), matcher.training, multilabel)
+    files = _finished(_name(paths), LocalBlocks(batches), matcher.training, multilabel=multilabel)
     return (
         files
         if files.census.multilabel == multilabel
@@ -149,7 +157,8 @@ def _name(paths: Sequence[FileName]) -> str:
 
 def _override(training: TrainingFile) -> str:
     if training.label and training.options.format != "fasttext":
-        return f"Choose another --label, or if they are classes, pass --category {quoted(training.label)}."
+        label = quoted(training.label)
+        return f"Choose another --label, or if they are classes, pass --label {label} --category {label}."
     mallet = "A file of MALLET's, with a name before each label, needs the names cut off. "
     return (
         mallet * (training.options.format == "events")
@@ -165,11 +174,24 @@ def _batches(path: FileName, matcher: Matcher, batch_size: int | None = None) ->
         return
 
 
-def _finished(name: str, batches: Blocks[Batch], training: TrainingFile, multilabel: bool) -> LabelledFiles:
+def _finished(
+    name: str,
+    batches: Blocks[Batch],
+    training: TrainingFile,
+    *,
+    multilabel: bool = False,
+    merging: bool = False,
+) -> LabelledFiles:
     census, libsvm = batches.sum(Census.of), training.options.format == "libsvm"
     census.multilabel |= multilabel
-    meaning: Callable[[str], Any] = number_or_word if libsvm else partial(level_of, decimal_commas=True)
-    firsts: dict[Any, str] = {}  # True and TRUE are one label, and 1 and 1.0; in LIBSVM, +1 too
+
+    def meaning(label: str) -> Any:
+        """LIBSVM's labels are numbers. Elsewhere one training file's 1.0 or TRUE is another's 1 or true."""
+        if libsvm:
+            return number_or_word(label)
+        return _canonical(label) if merging and _canonical(label) not in census.apart else (label,)
+
+    firsts: dict[Any, str] = {}
     for label in census.labels if libsvm else sorted(census.labels, key=lambda label: (len(label), label)):
         firsts.setdefault(meaning(label), label)
     spellings = {label: firsts[meaning(label)] for label in census.labels}

@@ -8,7 +8,7 @@ from typing import Any
 
 from maxent.arrays import Array
 from maxent.data.cells import Kind, read_cell
-from maxent.data.levels import trimmed
+from maxent.data.levels import level_of, trimmed
 from maxent.data.table import Table, name_key
 from maxent.errors import warn
 from maxent.wording import listed, quoted
@@ -82,7 +82,7 @@ def report_lookalikes(file: str, labels: Iterable[str]) -> None:
     """Warn of labels that differ only in letter case, a full stop, or how Unicode spells them."""
     groups = defaultdict(list)
     for label in sorted(labels):
-        groups[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+        groups[unicodedata.normalize("NFKC", level_of(label)).casefold().rstrip(".")].append(label)
     if alike := [" and ".join(map(quoted, group)) for group in groups.values() if group[1:]]:
         more = f"; and {len(alike) - 5} more" if len(alike) > 5 else ""
         warn(

@@ -13,6 +13,7 @@ import numpy as np
 from maxent.data.cells import Kind, is_missing, read_cell
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+|(,)00?)")
+_PLAIN_WHOLE = re.compile(r"-?[0-9]+(\.[0-9]+)?(e\+[0-9]{1,3})?")
 _ISO_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:.{2,24}")
 
 
@@ -69,11 +70,13 @@ def _meaning(level: str) -> Hashable:
     values = {value for value in readings if not math.isnan(value)}
     if len(values) > 1 and "," not in level and kind == Kind.NUMBER:
         values = {readings[0]}
-    if len(values) != 1 or abs(value := values.pop()) >= 2**53:
+    if len(values) != 1:
         return " ".join(level.casefold().split())
+    if abs(value := values.pop()) >= 2**53:  # a float would confuse long codes
+        return Decimal(level) if _PLAIN_WHOLE.fullmatch(level) else level.casefold()
     if value % 1 and float(np.float32(value)) == value:  # 0.10000000149011612 is a float32's 0.1
         value = float(str(np.float32(value)))
-    return kind == Kind.DATE, value, unit
+    return value, "day" if kind == Kind.DATE else unit
 
 
 class Levels:

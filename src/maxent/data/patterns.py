@@ -43,8 +43,14 @@ def _matches(pattern: Path) -> list[Path]:
     return found
 
 
+def folder_keys(path: Path, skipped: int = 0) -> dict[str, str]:
+    """The names and values of the `name=value` folders on the way to a file, past the first so many parts."""
+    folders = path.absolute().parts[skipped : None if path.is_dir() else -1]
+    pairs = (unquote(folder).partition("=") for folder in folders)
+    return {key: value.replace(_NULL, "") for key, equals, value in pairs if equals}
+
+
 def _partition(path: Path, shared: int) -> Partition:
-    folders = path.absolute().parts[shared : None if path.is_dir() else -1]
-    pairs, partition = (unquote(folder).partition("=") for folder in folders), Partition(path)
-    partition.keys = {key: value.replace(_NULL, "") for key, equals, value in pairs if equals}
+    partition = Partition(path)
+    partition.keys = folder_keys(path, shared)
     return partition

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -72,6 +73,9 @@ def _rows_in(file: str, outer: dict[str, Any], names: Collection[str]) -> list[A
         if arrays[1:]:
             raise FileError(file, f"the arrays {listed(arrays)} all hold objects. Save one on its own.")
         return list(outer[arrays[0]])
+    if isinstance(outer.get("columns"), list) and isinstance(outer.get("data"), list):  # pandas's "split"
+        with suppress(TypeError, ValueError):
+            return [dict(zip(outer["columns"], row, strict=True)) for row in outer["data"]]
     if parts[1:] and all(isinstance(part, list) and len(part) == len(parts[0]) > 1 for part in parts):
         return [dict(zip(outer, row, strict=True)) for row in zip(*parts, strict=True)]
     if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):

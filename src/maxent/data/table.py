@@ -21,6 +21,8 @@ from maxent.runtime.cached import cached_property
 from maxent.wording import listed, quoted
 
 NOUNS = {Kind.NUMBER: "numbers", Kind.BOOLEAN: "booleans", Kind.DATE: "dates", Kind.VECTOR: "vectors"}
+NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?")
+"""What pandas calls a column that has no name."""
 _CORRECT = "Correct it, or empty it."
 _INFINITE = "is infinite. Give it a finite value."
 _ELEMENT = re.compile(r"(.+)\[([0-9]+)\]")
@@ -141,9 +143,10 @@ class Table:
     ) -> RowError:
         """The error for a cell that is not what its column `holds`."""
         column = self.columns[name]
-        if isinstance(value := column.value(row), bytes | complex):
+        faulty, (codes, values) = column.cells.kinds[row] == Kind.FAULT, column.distinct
+        if isinstance(value := values[codes[row]], bytes | complex):
             return self.fault(name, row, f"holds {type(value).__name__} values. Leave it out.")
-        if column.cells.kinds[row] == Kind.FAULT:
+        if faulty:
             return self.fault(
                 name, row, f"has the spreadsheet error {value.strip()}. Correct it, or empty it."
             )

@@ -13,7 +13,7 @@ from maxent.data.labels import LABEL_NAMES, label_column, labels_of, which_label
 from maxent.data.options import DOCUMENTS, GRIDS, SPARSE, UNSTATED, ReadOptions
 from maxent.data.reader import settle, tables
 from maxent.data.source import Source
-from maxent.data.table import Table
+from maxent.data.table import Table, name_key
 from maxent.errors import FileError
 from maxent.wording import quoted
 
@@ -106,9 +106,12 @@ def read_first(
 def _find_label(table: Table, roles: Mapping[str, str], weight: str | None, format: str) -> str:
     inputs = [name for name, role in roles.items() if role != "ignore"]
     others = [name for name in table.columns if roles.get(name) == "ignore" or name == weight]
+    if format == "arff":  # Weka's class is the last attribute, and OpenML's is wherever its name says
+        free = [name for name in table.columns if name not in (*inputs, *others)]
+        named = [name for name in free if name_key(name) in ("class", "label", "target")]
+        if free:
+            return (named or free)[-1]
     label = label_column(table, inputs, [*others, *table.unnamed]) or label_column(table, inputs, others)
-    if not label and format == "arff" and (last := list(table.columns)[-1]) not in (*inputs, *others):
-        return last
     if not label:
         raise which_label(table)
     return label

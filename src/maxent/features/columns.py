@@ -32,7 +32,9 @@ def magnitudes(table: Table, name: str, scale: Scale, width: int | None = None) 
 class NumberEncoder:
     """Numbers, booleans, dates or vectors. A missing one is the mean, `flagged` if training had any."""
 
-    def __init__(self, scale: Scale, means: Floats, dropped: Array, flagged: bool) -> None:
+    def __init__(self, scale: Scale, means: Floats, dropped: Array, flagged: bool, size: float) -> None:
+        """`size` is the mean absolute value in training, for percentages; otherwise 0."""
+        self.size = size
         self.scale, self.means, self.dropped, self.flagged = scale, means, dropped, flagged
         self.n_inputs = len(means) + flagged
         self.numeric = np.arange(self.n_inputs) < len(means)
@@ -45,7 +47,7 @@ class NumberEncoder:
 
     def encode(self, table: Table, name: str) -> Floats:
         values = magnitudes(table, name, self.scale, len(self.means))
-        if self.scale.unit in PARTS and table.columns[name].cells.units is None:
+        if self.size and table.columns[name].cells.units is None:
             self._refuse_fractions(table, name, np.nan_to_num(abs(values[:, 0])))
         missing = np.isnan(values)
         values = np.where(missing, self.means, values) if missing.any() else values
@@ -54,7 +56,7 @@ class NumberEncoder:
 
     def _refuse_fractions(self, table: Table, name: str, sizes: Floats) -> None:
         """A spreadsheet shows 12.5%, and exports that as text, but it stores 0.125."""
-        if 0 < sizes.max(initial=0) < min(2, abs(self.means[0]) / 5):
+        if 0 < sizes.max(initial=0) < min(2, self.size / 5):
             advice = f"If it is no fraction of 1, write it with {self.scale.unit}. If it is, multiply it."
             raise table.misfit(name, int(sizes.argmax()), f"amounts in {self.scale.unit}", advice)
 
@@ -66,6 +68,7 @@ class NumberEncoder:
             "flagged": self.flagged,
             "unit": unit,
             "habit": habit,
+            **({"size": self.size} if self.size else {}),
         }
 
     @classmethod
@@ -74,9 +77,9 @@ class NumberEncoder:
         if state.get("habit", "") not in (None, FIRST, SECOND, EITHER_MARK) or not len(means):
             raise damaged("habit")
         scale = Scale(kind, field(state, "unit", str), state["habit"])
-        return cls(
-            scale, means, vector(state, "dropped", np.bool_, len(means)), field(state, "flagged", bool)
-        )
+        dropped = vector(state, "dropped", np.bool_, len(means))
+        size = field(state, "size", float) if "size" in state else 0.0
+        return cls(scale, means, dropped, field(state, "flagged", bool), size)
 
 
 class CategoryEncoder:
@@ -122,7 +125,8 @@ def _refuse_faults(table: Table, name: str, suspects: Any) -> None:
 
 @dataclass
 class NumberSums:
-    """For each place in a cell: the weight of the rows with a value, its sum, and the weight where not 0."""
+    """For each place in a cell: the weight of the rows with a value, its sum, the weight where it is not 0,
+    and the sum of a percentage's size."""
 
     sums: Floats
     missing: int
@@ -132,7 +136,8 @@ class NumberSums:
         values = magnitudes(table, name, scale)
         known = values == values
         values = values if known.all() else np.where(known, values, 0.0)
-        sums = np.array([weights @ known, weights @ values, weights @ (values != 0)])
+        sizes = weights @ abs(values) if scale.unit in PARTS else np.zeros(values.shape[1])
+        sums = np.array([weights @ known, weights @ values, weights @ (values != 0), sizes])
         whole = known.all(axis=1) & bool(values.shape[1])
         return cls(sums, int(np.count_nonzero(weights[~whole])))
 
@@ -147,9 +152,9 @@ class NumberSums:
         return float(self.sums[2].max(initial=0))
 
     def encoder(self, scale: Scale, min_count: float) -> NumberEncoder:
-        weight, total, held = self.sums
-        means = total / np.where(weight > 0, weight, 1.0)
-        return NumberEncoder(scale, means, min_count > np.maximum(1, held), self.missing > 0)
+        weight, total, held, sizes = self.sums
+        means, sizes = np.array([total, sizes]) / np.where(weight > 0, weight, 1.0)
+        return NumberEncoder(scale, means, min_count > np.maximum(1, held), self.missing > 0, float(sizes[0]))
 
 
 @dataclass

@@ -85,14 +85,14 @@ def are_records(rows: list[Mapping[Any, Any]]) -> bool:
         if any(read_cell(tuple(value[:1])).kind == Kind.VECTOR for value in lists):
             return True
     keys = rows[0].keys() if rows else ()
-    if not all(row.keys() == keys for row in rows):
+    if kinds & {list, tuple, set} or not all(row.keys() == keys for row in rows):
         return False
     return any(_is_a_column(str(key), list(map(itemgetter(key), rows))) for key in keys)
 
 
 def _is_a_column(key: str, values: list[Any]) -> bool:
     """An ID; numbers with gaps; or sentences, amounts or dates, too various for each to be an indicator."""
-    if (kinds := set(map(type, values))) & {list, tuple, set, bool, np.bool_}:
+    if (kinds := set(map(type, values))) & {bool, np.bool_}:
         return False
     if is_id_name(key) and len(set(values)) == len(values) >= 10:
         return True

@@ -12,7 +12,7 @@ import numpy as np
 from maxent.arrays import Array, Floats, Matrix, NamedMatrix, Sparse
 from maxent.data.cells import Kind, is_missing, read_cell
 from maxent.data.column import numbered
-from maxent.data.levels import level_of
+from maxent.data.levels import level_of, text_of
 from maxent.data.table import Table, name_key
 from maxent.errors import RowError
 from maxent.features.columns import CategoryEncoder
@@ -98,6 +98,10 @@ def as_named(rows: Any) -> NamedMatrix:
     return named
 
 
+def _listed(cell: Any) -> list[str]:
+    return list(filter(None, map(text_of, cell if isinstance(cell, tuple) else [cell])))
+
+
 class NamedEncoder(Encoder):
     """One input for each name seen in training. Other names are ignored.
 
@@ -140,7 +144,8 @@ class NamedEncoder(Encoder):
     def _as_trained(self, key: str, value: Any) -> Any:
         """A dict's value in the type that training gave its key: "0.9" may be 0.9, and 3 may be "3"."""
         indicates = isinstance(value, str | bool | np.bool_)
-        if isinstance(value, list | tuple | set) or (f"{key}={value}" if indicates else key) in self._numbers:
+        known = (f"{key}={value}" if indicates else key) in self._numbers
+        if known or isinstance(value, list | tuple | set) or is_missing(value):
             return value
         if key not in self._numbers:
             level = level_of(value)
@@ -154,7 +159,7 @@ class NamedEncoder(Encoder):
             return super().cover(table, coverage)
         inputs = defaultdict(list)
         for name in self._numbers:
-            inputs[name.partition("=")[0]].append(name)
+            inputs[name if name in table.columns else name.partition("=")[0]].append(name)
         keys = set(map(name_key, table.columns))
         found = table.matched(name for name in inputs if name_key(name) in keys)
         if not found.columns:
@@ -166,6 +171,10 @@ class NamedEncoder(Encoder):
             if column in self._numbers:
                 matrices.append(found.numbers(column)[:, None])
                 names.append(column)
+            elif tuple in map(type, found.columns[column].distinct[1]):
+                named = as_named([{column: cell} for cell in found.columns[column].mapped(_listed)])
+                matrices.append(named.matrix)
+                names += named.names
             elif levels := [name[len(column) + 1 :] for name in inputs[column]]:
                 matrices.append(CategoryEncoder(levels).encode(found, column))
                 coverage.note_values(found, column, matrices[-1].nnz > 0)

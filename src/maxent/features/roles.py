@@ -26,6 +26,8 @@ LEFT_OUT = ("id", "ignore")
 ROLES = (*MAGNITUDES, "category", "text", *LEFT_OUT)
 
 _SAMPLE = 1024
+_LONGEST_CLOCK = 1000 / 24
+_SPACED_UNIT = re.compile("[0-9] [a-z]")
 _WORTH_THREADS = 10_000
 _ID_NAME = re.compile(r"(?i:index|rownames|(.*[_ .-])?(id|uuid|guid)|id[_ .-].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(r"(?i)#|row.*|obs|instant|serial.*|.*(id|key|n[or]\.?|num|number)")
@@ -54,7 +56,7 @@ class Profile:
     units: Counter[str]
     whole: bool
     span: tuple[float, float]
-    """The least and the greatest number."""
+    """The least and the greatest number or date."""
     categorical: bool
     leading_zeros: bool
     shown: set[tuple[Kind, int]]
@@ -79,10 +81,11 @@ class Profile:
             problem = f"has {quoted(column.value(row).strip())}, which may be a number or a list."
             comma = table.fault(name, row, f"{problem} {remedy(Kind.NUMBER)}, or say that it is a category.")
         shown |= set(table.spelling.stated.items())
-        values = np.fmax(cells.first, cells.second)[present] if kinds[Kind.NUMBER] else np.zeros(0)
+        valued = kinds[Kind.NUMBER] or kinds[Kind.DATE]
+        values = np.fmax(cells.first, cells.second)[present] if valued else np.zeros(0)
         zeros = bool(kinds[Kind.NUMBER]) and column.has_leading_zeros()
         span = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        whole = not (values > np.floor(values)).any()
+        whole = not (kinds[Kind.NUMBER] and (values > np.floor(values)).any())
         return cls(kinds, units, whole, span, column.is_categorical, zeros, shown, comma)
 
     def __add__(self, other: "Profile") -> "Profile":
@@ -120,6 +123,12 @@ class Profile:
     def coded(self) -> bool:
         """Whether the type, or a leading zero as in 02134, says that the values are no magnitudes."""
         return self.categorical or (self.leading_zeros and self.whole)
+
+    @property
+    def may_be_names(self) -> bool:
+        """Whether these are whole numbers with letters, or times with no date. A few such are categories."""
+        clock = self.kinds[Kind.DATE] and self.span[0] >= 0 and self.span[1] < _LONGEST_CLOCK
+        return bool(clock or (self.whole and self.unit[-1:].isalpha()))
 
     def is_named_an_id(self, name: str) -> bool:
         counts = self.whole and float(self.span[1]) - float(self.span[0]) + 1 == self.kinds[Kind.NUMBER] >= 10
@@ -174,16 +183,15 @@ def _role_by_kind(name: str, profile: Profile, alone: bool) -> str | None:
     """The role of a column that holds one kind of magnitude, unless its name or its codes say otherwise."""
     role, fitting, others = profile.magnitude()
     named = not alone and profile.is_named_an_id(name) and role == "number" and profile.whole
-    lettered = profile.whole and profile.unit[-1:].isalpha()
-    return role if fitting and not (others or profile.coded or named or lettered) else None
+    return role if fitting and not (others or profile.coded or named or profile.may_be_names) else None
 
 
 def _are_magnitudes(profile: Profile, sample: Sample) -> bool:
     """Whether any odd cells look like mistakes, which should be named, and not like codes or categories."""
     (_, fitting, others), values = profile.magnitude(), sample.values.values()
     many = len(values) > 20
-    if profile.whole and profile.unit[-1:].isalpha() and not (many or any(" " in value for value in values)):
-        return False  # 2G and 3G, or 9th and 10th
+    if profile.may_be_names and not (many or any(map(_SPACED_UNIT.search, values))):
+        return False  # 2G and 3G, 1 North and 2 North, or 09:00 and 13:00
     cells = zip(values, map(read_cell, values), strict=True)
     odd = [value for value, cell in cells if cell.kind == Kind.WORD or cell.unit not in ("", profile.unit)]
     if fitting > others and (others <= max(1, fitting // 20) or (many and len(odd) <= 3)):
