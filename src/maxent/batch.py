@@ -53,6 +53,7 @@ class Origin:
 
 
 IN_MEMORY = Origin()
+_MOST_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +75,8 @@ class Batch:
         taken = self.rows.take(rows) if hasattr(self.rows, "columns") else self.rows[rows]
         origin = self.origin.take(rows) if self.origin.name else self.origin
         return Batch(taken, self.targets[rows], self.weights[rows], origin)
+
+    def runs(self, n_classes: int) -> Iterator["Batch"]:
+        """The batch in runs of rows, so that a table of rows × classes stays small."""
+        count = min(len(self) * n_classes // _MOST_CELLS + 1, len(self))
+        return map(self.take, np.array_split(np.arange(len(self)), count)) if count > 1 else iter([self])

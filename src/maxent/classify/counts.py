@@ -1,6 +1,8 @@
 """Each feature's observed count beside the count that a classifier expects."""
 
 from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -10,7 +12,7 @@ from maxent.batch import Batch
 from maxent.classify.classifier import Classifier
 from maxent.features.label_sets import memberships
 from maxent.features.labels import class_factors, known_numbers
-from maxent.runtime.blocks import Blocks
+from maxent.runtime.blocks import Blocks, add
 
 
 def feature_counts(model: Classifier, batches: Blocks[Batch], as_trained: bool = False) -> dict[str, Array]:
@@ -35,15 +37,15 @@ def feature_counts(model: Classifier, batches: Blocks[Batch], as_trained: bool =
     }
 
 
-def _counts(
+def _counts(batch: Batch, model: Classifier, *arguments: Array) -> Any:
+    runs = replace(batch, rows=model.encode_batch(batch)).runs(len(model.classes))
+    return reduce(add, (_run_counts(run, model, *arguments) for run in runs))
+
+
+def _run_counts(
     batch: Batch, model: Classifier, factors: Floats, inputs: Array, classes: Array
 ) -> tuple[Floats, Floats]:
-    matrix, linear, weights, shape = (
-        model.encode_batch(batch),
-        model.linear,
-        batch.weights,
-        (len(batch), len(factors)),
-    )
+    matrix, linear, weights, shape = batch.rows, model.linear, batch.weights, (len(batch), len(factors))
     if model.decision is None:
         unseen = (numbers := known_numbers(batch.targets, model.classes)) < 0
         weights = weights * factors[numbers]

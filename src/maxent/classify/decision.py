@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.classify.held_out import Scored
+from maxent.classify.held_out import Scored, Trial
 from maxent.runtime.blocks import Blocks
 from maxent.validation.scores import pooled
 
@@ -71,11 +71,11 @@ def candidate_rules(class_totals: Floats, at_least_one: bool, indicator: bool) -
     return [Decision(level + slope * rarity, at_least_one, indicator) for level, slope in _GRID]
 
 
-def best_rule(rules: list[Decision], folds: list[Blocks[Scored]]) -> tuple[Decision, dict[str, float]]:
+def best_rule(rules: list[Decision], folds: list[Blocks[Trial]]) -> tuple[Decision, dict[str, float]]:
     """The rule with the best mean of micro and macro F1 on the held-out rows, and its scores."""
     if not folds:
         return rules[0], {}
-    hits, answers, exact, totals = pooled(folds, _outcomes, rules)
+    hits, answers, exact, totals = pooled(folds, Trial.sum, _outcomes, rules)
     members, (weight, loss) = totals[:-2], totals[-2:]
     if not members.any():
         return rules[0], {}

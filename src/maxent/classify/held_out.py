@@ -1,15 +1,18 @@
 """A fold's held-out rows with their scores, and the sums by which a classifier's fits are compared."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
 from maxent.classify.linear import Linear
-from maxent.runtime.blocks import Blocks
+from maxent.runtime.blocks import Blocks, add
 from maxent.validation.scores import Loss, mean, pooled
+
+T = TypeVar("T")
 
 _LONGEST_LEAD = 30.0
 """Doubt costs a row no more past this, or a few outlying rows would hold back every weight."""
@@ -26,7 +29,20 @@ class Scored(NamedTuple):
     counts: Floats
 
 
-def scored(examples: Batch, linear: Linear) -> Scored:
+class Trial(NamedTuple):
+    """Held-out rows, and the fit that is to score them."""
+
+    examples: Batch
+    linear: Linear
+
+    def sum(self, sums: Callable[..., T], *arguments: Any) -> T:
+        """The total of `sums(scored, *arguments)`, over a few rows at a time."""
+        runs = self.examples.runs(len(self.linear.intercept))
+        total: T = reduce(add, (sums(_scored(run, self.linear), *arguments) for run in runs))
+        return total
+
+
+def _scored(examples: Batch, linear: Linear) -> Scored:
     evidence, intercept = linear.evidence(examples.rows), linear.intercept
     if linear.link == "ovr":
         known = intercept > -np.inf
@@ -86,8 +102,9 @@ def _sums(block: Scored, criterion: Criterion) -> Floats:
     return np.array([trained.sum(), *(judged @ trained), *plain])
 
 
-def loss_of(folds: Sequence[Blocks[Scored]], criterion: Criterion) -> Loss:
-    weight, loss, slope, curvature, n_scored, plain, n_rows, misses = pooled(folds, _sums, criterion).tolist()
+def loss_of(folds: Sequence[Blocks[Trial]], criterion: Criterion) -> Loss:
+    totals = pooled(folds, Trial.sum, _sums, criterion)
+    weight, loss, slope, curvature, n_scored, plain, n_rows, misses = totals.tolist()
     step = min(max(-slope / curvature, -0.5), 1.0) if curvature > 0 else 0.0  # Newton's, trusted only so far
     attainable = loss + step * slope + step**2 * curvature / 2
     scores = {"log_loss": plain / n_scored, "accuracy": 1 - misses / n_rows} if n_scored else {}

@@ -21,6 +21,7 @@ from maxent.features import Recipe, Tokenizer, count_rows, draft_encoder, label_
 from maxent.features import labels as labelling
 from maxent.features.forms import settled
 from maxent.runtime.blocks import Blocks
+from maxent.runtime.memory import require_memory
 from maxent.runtime.threads import serial_blas, threads
 from maxent.settings import Settings
 
@@ -132,6 +133,9 @@ def _label_sets(
     """As `_classes`, with rows × classes of booleans for the numbers."""
     if settings.class_weight is not None:
         raise ValueError("class_weight needs one label for each row, and these rows have lists of labels.")
+    n_rows = max(labels.gather(len))  # each block has its own table, of which a few copies are made
+    what = f"A table of {n_rows:,} rows × {len(classes):,} labels"
+    require_memory(4 * n_rows * len(classes), what, "Use fewer labels, or smaller files or partitions.")
     members = labels.map(_members, classes)
     totals = members.zip(row_weights).sum(_class_totals, len(classes))
     if not totals.any():
@@ -145,8 +149,9 @@ def _members(labels: Array, classes: Array) -> Array:
 
 def _class_totals(block: tuple[Array, Floats], n_classes: int) -> Floats:
     labels, row_weights = block
-    totals = row_weights @ labels if labels.ndim == 2 else np.bincount(labels, row_weights, n_classes)
-    return np.asarray(totals, np.float64)
+    if labels.ndim == 2:
+        return np.asarray(np.einsum("i,ik->k", row_weights, labels))  # @ would copy the table as floats
+    return np.asarray(np.bincount(labels, row_weights, n_classes), np.float64)
 
 
 def _all_labelled(batch: Batch) -> bool:

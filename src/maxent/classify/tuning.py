@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent.classify.dataset import Fold
 from maxent.classify.fitting import Watcher, contribution, fit_linear, joined, parts_of, regression_for
-from maxent.classify.held_out import Criterion, Scored, loss_of, scored
+from maxent.classify.held_out import Criterion, Trial, loss_of
 from maxent.classify.linear import Linear, Link
 from maxent.classify.regression import Regression
 from maxent.runtime.blocks import Blocks
@@ -51,7 +51,7 @@ def solver_matters(settings: Settings) -> bool:
     return settings.max_iter is not None or (unbounded and settings.solver != "auto")
 
 
-def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Blocks[Scored]]:
+def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Blocks[Trial]]:
     """The held-out rows as scored under a given prior, by fits that hold one label's problem at a time."""
 
     def fit(part: int, fold: Fold) -> Linear:
@@ -60,7 +60,7 @@ def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Bl
             0
         ]
 
-    def score(fold: Fold) -> Blocks[Scored] | None:
+    def score(fold: Fold) -> Blocks[Trial] | None:
         if not solver_matters(settings):
             linear = joined(parallel_map(fit, parts_of(fold.schema, link), fold), link, settings)
         else:
@@ -68,7 +68,7 @@ def score_once(folds: Sequence[Fold], settings: Settings, link: Link) -> list[Bl
                 linear = fit_linear(fold.training, fold.schema, settings, link)[0]
             except ValueError:  # the other rows have one class, or lack a pair that the solver needs
                 return None
-        return fold.held_out.map(scored, linear)
+        return fold.held_out.map(Trial, linear, light=True)
 
     return [rows for rows in parallel_map(score, folds) if rows is not None]
 
@@ -88,9 +88,9 @@ class _Path:
         linear, self.latest[part] = _approach(self.regressions[part], penalty, self.latest[part], self.link)
         return linear
 
-    def scored(self, penalty: Penalty) -> Blocks[Scored]:
+    def scored(self, penalty: Penalty) -> Blocks[Trial]:
         fits = parallel_map(self._fit, range(len(self.regressions)), penalty)
-        return self.held_out.map(scored, joined(fits, self.link, self.settings))
+        return self.held_out.map(Trial, joined(fits, self.link, self.settings), light=True)
 
 
 class Validation:

@@ -190,3 +190,13 @@ def test_weights_too_many_for_the_limit_are_refused_before_it_is_passed(tmp_path
     )
     assert peak_memory(process) < 800e6
     assert b"of memory, and --memory-limit leaves" in process.communicate()[1]
+
+
+def test_scores_and_counts_for_many_classes_stay_within_the_limit(tmp_path):
+    lines = [f"w{n % 7} v{n % 30} c{n % 1000}\n" for n in range(60_000)]
+    options = "--memory-limit 800MB --label-position last --prior-variance 1 --counts - --tol 0.5 --jobs 1"
+    pattern = write(tmp_path, ["".join(lines)], "events")
+    process = psutil.Popen(
+        [sys.executable, "-m", "maxent", "train", pattern, *options.split()], stdout=subprocess.DEVNULL
+    )
+    assert peak_memory(process) < 800e6 and process.wait() == 0
