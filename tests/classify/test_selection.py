@@ -225,3 +225,10 @@ def test_auto_l1_finds_the_few_inputs_that_matter(g, variance):
     choices = model.report_.choices
     fixed = {"prior_variance": model.prior_variance_, "l1": choices["l1"], "standardize": variance == "auto"}
     assert fitted(**fixed)[1] == pytest.approx(loss)
+
+
+def test_a_constant_with_gaps_is_not_standardised_into_a_signal(g):
+    x, y = g.normal(size=300), g.integers(2, size=300)
+    model = MaxEntClassifier("auto").fit({"x": x, "fee": np.where(g.random(300) < 0.2, np.nan, 0.7)}, y)
+    assert model.report_.converged
+    assert model.coef_[:, model.get_feature_names_out() == "fee"] == pytest.approx(0, abs=1e-6)

@@ -241,9 +241,9 @@ class Column:
         return Cells((values == values) * np.uint8(Kind.NUMBER), first, second)
 
     def has_leading_zeros(self) -> bool:
-        """Whether some cell is a code such as 02134."""
-        if isinstance(self.array, np.ndarray) and self.array.dtype == object:
-            return Column([value for value in self.distinct[1] if isinstance(value, str)]).has_leading_zeros()
+        """Whether some cell is a code such as 02134. Call it after `cells`."""
+        if "distinct" in vars(self) and (texts := [v for v in self.distinct[1] if isinstance(v, str)]):
+            return Column(texts).has_leading_zeros()
         return self.is_text and bool(_flags(pc.match_substring_regex(self.array, r"^\s*0[0-9]+\s*$")).any())
 
 

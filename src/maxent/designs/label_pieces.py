@@ -8,11 +8,11 @@ import scipy.sparse
 from maxent.arrays import Array, Floats, Sparse
 from maxent.batch import Batch
 from maxent.designs.cells import PIECE_CELLS, Piece
-from maxent.designs.pairs import Pairs
+from maxent.designs.pairs import AllPairs, Pairs
 from maxent.kernels.dense_rows import add_product
 from maxent.kernels.jit import kernel
 from maxent.kernels.lanes import LANES, load, store
-from maxent.kernels.sparse_rows import SparseRows, gather, scatter
+from maxent.kernels.sparse_rows import SparseRows, add_half_gram, gather, scatter
 from maxent.runtime.blocks import add, even_slices
 
 
@@ -129,6 +129,30 @@ class SparsePiece(LabelPiece):
 
     def add_totals(self, cells: Floats, table: Floats, square: bool = False) -> None:
         scatter(self.entries, table, self.width, cells, square)
+
+    def gram(self, factors: Floats | None = None, columns: Array | None = None) -> Floats:
+        n_inputs = self.source.shape[1]
+        if not isinstance(self.layout, AllPairs) or (columns is not None and len(columns) < n_inputs):
+            return super().gram(factors, columns)
+        half, size = np.zeros((n_inputs + 1, n_inputs + 1)), n_inputs + bool(self.layout.n_intercepts)
+        add_half_gram(self.entries, self.counts if factors is None else factors, half)
+        return (half + half.T)[:size, :size]
+
+    def hessian(self, p: Floats) -> Floats:
+        if not by_entries(self.layout, self.source.nnz / self.source.shape[0]):
+            return super().hessian(p)
+        p, (first, second) = p.reshape(-1, self.width).T, upper_triangle(self.layout.n_classes, 1)
+        grams = map(self.gram, self.counts * p[first] * p[second])
+        return np.array([gram[upper_triangle(len(gram), 0)] for gram in grams])
+
+
+ENTRY_COST = 8
+"""A product of two entries takes as long as so many in a dense Gram matrix."""
+
+
+def by_entries(layout: Pairs, per_row: float) -> bool:
+    """Whether rows with so many entries are sparse enough to form a Hessian from those."""
+    return isinstance(layout, AllPairs) and ENTRY_COST * (per_row + 1) ** 2 < (layout.n_inputs + 1) ** 2
 
 
 def cut_pieces(batch: Batch, layout: Pairs, at_least: int = 1) -> list[Piece]:

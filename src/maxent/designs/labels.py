@@ -13,7 +13,7 @@ from maxent.core.linalg import Operator
 from maxent.designs.balance import Balance, balance, balanced_sums, class_moments
 from maxent.designs.candidates import CandidateDesign
 from maxent.designs.cells import CellDesign, Fitted, Piece, block_count, replaced
-from maxent.designs.label_pieces import LabelPiece, cut_pieces, upper_triangle
+from maxent.designs.label_pieces import ENTRY_COST, LabelPiece, by_entries, cut_pieces, upper_triangle
 from maxent.designs.pairs import AllPairs, Pairs
 from maxent.designs.whitening import InputBasis
 from maxent.kernels.lanes import aligned_zeros
@@ -123,7 +123,10 @@ class LabelDesign(CellDesign, Mixable):
 
     def hessian_cost(self) -> float:
         n_classes = self.layout.n_classes
-        products = (self.layout.n_inputs + 1) ** 2 / 2 * n_classes * (n_classes - 1) / 2
+        per_row = self.n_entries / self.n_rows
+        sparse = not self.dense and by_entries(self.layout, per_row)
+        squares = ENTRY_COST * (per_row + 1) ** 2 if sparse else (self.layout.n_inputs + 1) ** 2
+        products = squares / 2 * n_classes * (n_classes - 1) / 2
         return (self.n_rows + 100) * products + self.size**3 / 3
 
     def without_redundancy(self, direction: Floats) -> Floats:

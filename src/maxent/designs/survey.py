@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -156,17 +157,27 @@ def column_ranges(batches: Blocks[Batch], inputs: Array) -> tuple[Floats, Floats
     return np.minimum.reduce(lows), np.maximum.reduce(highs)
 
 
-def _moments(batch: Batch, inputs: Array, origin: Floats | None) -> tuple[float, Floats, Floats]:
-    columns = batch.rows[:, inputs] if origin is None else dense_columns(batch.rows, inputs) - origin
-    return batch.weights.sum(), batch.weights @ columns, batch.weights @ (columns * columns)
+def _heaviest_row(batch: Batch, inputs: Array) -> tuple[float, Floats]:
+    if not len(batch):
+        return 0.0, np.zeros(len(inputs))
+    row = int(batch.weights.argmax())
+    return batch.weights[row], dense_columns(batch.rows[row : row + 1], inputs)[0]
+
+
+def _moments(batch: Batch, inputs: Array, origin: Floats) -> tuple[float, Floats, Floats]:
+    """About an origin, which is 0 for any input that some row does not store."""
+    columns = batch.rows[:, inputs]
+    if isinstance(columns, np.ndarray):
+        columns = columns - origin
+    else:
+        columns.data = columns.data - origin.take(columns.indices)
+    return batch.weights.sum(), batch.weights @ columns, batch.weights @ columns**2
 
 
 def column_variances(found: Survey, inputs: Array) -> Floats:
-    """The weighted variance of some inputs. It is exactly 0 for a constant one."""
-    variances, full = np.zeros(len(inputs)), found.holders[inputs] == found.n_rows
-    for part in (full, ~full):
-        if part.any():
-            origin = np.mean(column_ranges(found.batches, inputs[part]), axis=0) if part is full else None
-            total, sums, squares = found.batches.sum(_moments, inputs[part], origin)
-            variances[part] = np.maximum(squares / total - (sums / total) ** 2, 0.0)
-    return variances
+    """The weighted variance of some inputs. It is exactly 0 for one that is constant but for rounding."""
+    _, heaviest = max(found.batches.gather(_heaviest_row, inputs), key=itemgetter(0))  # so near the mean
+    origin = np.where(found.holders[inputs] == found.n_rows, heaviest, 0.0)
+    total, sums, squares = found.batches.sum(_moments, inputs, origin)
+    variances = squares / total - (sums / total) ** 2
+    return np.where(variances > (1e-14 * origin) ** 2, variances, 0.0)

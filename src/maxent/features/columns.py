@@ -100,7 +100,7 @@ class CategoryEncoder:
         _refuse_faults(table, name, np.flatnonzero(places < 0).tolist())
         indices = places.take(codes)
         if places.min(initial=0) >= 0:
-            return csr(np.ones(len(codes)), indices, np.arange(len(codes) + 1), self.n_inputs)
+            return csr(np.ones(len(codes)), indices, np.arange(len(codes) + 1, dtype=np.int32), self.n_inputs)
         ends = np.concatenate([[0], np.cumsum(known := indices >= 0)])
         return csr(np.ones(ends[-1]), indices[known], ends, self.n_inputs)
 

@@ -21,6 +21,9 @@ def as_labels(labels: Any) -> Array:
         and (len(kinds) > 1 or not issubclass(kinds.pop(), int | float | str | np.generic))
     ):
         array = np.fromiter(labels, object, len(labels))
+    elif hasattr(getattr(labels, "dtype", None), "storage") and hasattr(labels, "factorize"):
+        codes, values = labels.factorize(use_na_sentinel=False)  # so that each string is hashed once
+        array = np.asarray(values).take(codes)
     else:
         array = np.asarray(labels)
     if array.ndim != 1:

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.kernels.jit import kernel
+from maxent.runtime.threads import parallel_map
+
+_RUN = 16_384
+"""Rows that are joined at a time, by one thread."""
 
 
 @lru_cache(maxsize=64)
@@ -58,17 +63,22 @@ def _append(
 
 def side_by_side(parts: Sequence[Matrix]) -> Sparse:
     """The parts' columns, joined in order."""
+    n_rows = parts[0].shape[0]
     parts = [_from_dense(part) if isinstance(part, np.ndarray) else part for part in parts]
     if len(parts) == 1:
         return parts[0]
-    ends = np.zeros(len(parts[0].indptr), np.int64)
+    ends = np.zeros(n_rows + 1, np.int64)
     for part in parts:
         ends += part.indptr
-    joined = csr(np.empty(ends[-1]), np.empty(ends[-1], np.int32), ends, sum(part.shape[1] for part in parts))
-    first_column = 0
-    for part in parts:
-        _append(part.data, part.indices, part.indptr, first_column, joined.data, joined.indices, ends)
-        first_column += part.shape[1]
+    *shifts, width = accumulate((part.shape[1] for part in parts), initial=0)
+    joined = csr(np.empty(ends[-1]), np.empty(ends[-1], np.int32), ends, width)
+
+    def fill(start: int) -> None:
+        for part, shift in zip(parts, shifts, strict=True):
+            own = part.indptr[start : start + _RUN + 1]
+            _append(part.data, part.indices, own, shift, joined.data, joined.indices, ends[start:])
+
+    parallel_map(fill, range(0, n_rows, _RUN))
     return joined
 
 

@@ -189,3 +189,18 @@ def put_common_first(rows: SparseRows, place: Array, out: SparseRows) -> None:
                     out.indices[at], out.values[at] = number if common else ~number, rows.values[entry]
                     at += 1
             (out.middle if common else out.stops)[i] = at
+
+
+@kernel
+def add_half_gram(rows: SparseRows, factors: Floats, half: Floats) -> None:
+    """Add to `half` a matrix H such that H + Hᵀ = Σ factor · x xᵀ, where x is a row followed by a 1."""
+    last = np.uint64(len(half) - 1)
+    for i in range(len(factors)):
+        stop = rows.stops[i]
+        for entry in range(rows.starts[i], stop):
+            line, value = half[rows.indices[entry]], factors[i] * rows.values[entry]
+            line[rows.indices[entry]] += value * rows.values[entry] / 2
+            line[last] += value
+            for other in range(entry + np.uint64(1), stop):
+                line[rows.indices[other]] += value * rows.values[other]
+        half[last, last] += factors[i] / 2

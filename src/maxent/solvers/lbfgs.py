@@ -10,6 +10,9 @@ from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Start
 from maxent.solvers.line_search import line_search
 
+_NEARLY_FREE = 4
+"""A Hessian that costs no more passes than this is the preconditioner from the start."""
+
 
 def memory(size: int) -> int:
     """How many past steps to keep. With many weights, each one costs a good part of a pass."""
@@ -20,11 +23,12 @@ def lbfgs(problem: Problem, start: Start) -> Iterator[Point]:
     """The curvature of recent steps corrects a preconditioner, which is renewed now and then."""
     point = start.point(problem)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory(problem.design.size))
-    renewal, rent = 0, max(problem.passes_per_hessian, 10)
+    cost = problem.passes_per_hessian
+    renewal, rent = 0, max(cost, 10) if cost > _NEARLY_FREE else 0
     for iteration in count():
         yield point
         if iteration >= rent:  # the passes made so far would have paid for the Hessian itself
-            precondition, rent, renewal = point.preconditioner(exact=True), 2 * iteration, -1
+            precondition, rent, renewal = point.preconditioner(exact=True), 2 * iteration + 2, -1
             history.clear()
         elif iteration == renewal:
             precondition = point.preconditioner()
