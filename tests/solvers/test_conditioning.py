@@ -70,7 +70,7 @@ def test_start_and_end_times_with_row_weights(options):
 @pytest.mark.parametrize("parts", [1, 3])
 def test_a_table_of_categories_whose_hessian_is_too_large_to_form(variance, pairs, parts):
     X, y, plain = fees(6000, n_classes=4)
-    levels = np.eye(60)[np.random.default_rng(1).integers(60, size=len(y))]
+    levels = np.eye(130)[np.random.default_rng(1).integers(130, size=len(y))]
     problem = regression(scipy.sparse.csr_array(np.c_[levels, X]), y, parts, pairs=pairs).problem(variance)
     report = solve(problem).report
     assert not problem.small

@@ -69,6 +69,7 @@ class _Ascent:
         self.typical_a = variance * float(batch.weights @ norms) / float(batch.weights.sum())
         # float32 resolves a probability to 1e-7, and so a score to 1e-7 a.
         roomy = start.tol >= 1e-6 and variance * float((batch.weights * norms).max()) < 1e9 * start.tol
+        roomy &= design.work > 500_000  # or it would save less time than compiling for both types takes
         self.dtype = dtype = np.float32 if roomy and self.typical_a > 1e-10 else np.float64
         if isinstance(layout, ObservedPairs):
             norms = _norms_by_class(layout, rows, span, dtype)
