@@ -31,9 +31,8 @@ def test_the_hessian_is_the_sum_of_each_rows_covariance(density, dense, intercep
     )
     weights = g.normal(size=design.size)
     p = softmax(x @ weights.reshape(-1, n_classes), axis=1)
-    terms = (
-        c * np.kron(np.outer(r, r), np.diag(q) - np.outer(q, q)) for c, r, q in zip(counts, x, p, strict=True)
-    )
+    covariances = p[:, :, None] * (np.eye(n_classes) - p[:, None])
+    terms = (c * np.kron(np.outer(r, r), C) for c, r, C in zip(counts, x, covariances, strict=True))
     assert_allclose(design.hessian(design.moments(weights).fitted), sum(terms), atol=1e-10)
 
 
