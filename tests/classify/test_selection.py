@@ -131,6 +131,12 @@ def test_a_difference_is_found_in_a_sparse_matrix_and_behind_many_columns(g, for
     assert trained(rows, g.random(3000) < expit(fee - 5)).held_out["accuracy"] > 0.8
 
 
+@pytest.mark.parametrize(("offset", "step"), [(1e13, 1), (20_000, 1 / 86_400_000)])
+def test_rows_far_from_zero_are_held_out_like_any_others(g, offset, step):
+    rows = offset + step * g.integers(10, size=(300, 150))
+    assert trained(rows, np.arange(300) % 2).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_code_for_unknown_does_not_hide_the_rest_of_its_column(g):
     rows, unknown = g.normal(size=(3000, 20)), g.random(3000) < 0.02
     labels = np.where(unknown, True, rows[:, 0] > 0)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from maxent.runtime.blocks import Blocks
 _BITS = 36
 """Values count as equal if they agree to this many bits of their input's largest. A mean that stands in for
 a missing number has later bits that depend on the order of the rows."""
+_SPREAD_BITS = 24
+"""Values that lie close together, far from zero, must also agree to this many bits of their spread."""
 _SLOT_BITS = 17, 20
 """The fewest and the most. Values are counted in a table of slots, which a few of them share."""
 _COMMON = 0.1
@@ -71,11 +74,11 @@ def _input(entries: _Entries, row: int, entry: int) -> Any:
 
 
 @kernel
-def _find_largest(entries: _Entries, weights: Floats, largest: Floats) -> None:
+def _find_ends(entries: _Entries, weights: Floats, least: Floats, largest: Floats) -> None:
     for row in range(len(weights)):
         for entry in range(entries.ends[row], entries.ends[row + 1] if weights[row] else 0):
-            j = _input(entries, row, entry)
-            largest[j] = max(largest[j], abs(entries.values[entry]))
+            j, size = _input(entries, row, entry), abs(entries.values[entry])
+            least[j], largest[j] = min(least[j], size if size else np.inf), max(largest[j], size)
 
 
 class _Coding(NamedTuple):
@@ -106,10 +109,19 @@ def _scan(entries: _Entries, coding: _Coding, seen: Floats, table: Floats, found
         found.likenesses[row] = likeness if n_telling >= _FEWEST_TELLING else key
 
 
-def _largest(batch: Batch) -> Floats:
-    largest = np.zeros(batch.rows.shape[1])
-    _find_largest(_Entries.of(batch.rows), batch.weights, largest)
-    return largest
+def _ends(batch: Batch) -> tuple[Floats, Floats]:
+    """The least and the largest size of each input's values that are not zero."""
+    least, largest = np.full(batch.rows.shape[1], np.inf), np.zeros(batch.rows.shape[1])
+    _find_ends(_Entries.of(batch.rows), batch.weights, least, largest)
+    return least, largest
+
+
+def _scales(least: Floats, largest: Floats) -> Floats:
+    """The powers of 2 that make each input's values whole numbers, as far as they count."""
+    spread = largest - least
+    sizes = np.clip(spread * 2.0 ** (_BITS - _SPREAD_BITS), largest * 2.0 ** (_BITS - 53), largest)
+    sizes = np.where(spread > 1e-14 * largest, sizes, largest)  # a constant may differ from its own mean
+    return np.asarray(np.ldexp(1.0, _BITS - np.maximum(np.frexp(sizes)[1], -900)))
 
 
 def _scanned(batch: Batch, coding: _Coding, seen: Floats, table: Floats) -> Identities:
@@ -130,10 +142,10 @@ def _identify(batch: Batch, coding: _Coding, log_shares: Floats) -> Identities:
 
 def identify(examples: Blocks[Batch], names: Iterable[str]) -> Blocks[Identities]:
     """For encoded rows, whose inputs have these names."""
-    largest = np.maximum.reduce(examples.gather(_largest))
-    scales = np.ldexp(1.0, _BITS - np.maximum(np.frexp(largest)[1], -900))
+    lows, highs = zip(*examples.gather(_ends), strict=True)
+    least, largest = reduce(np.minimum, lows), reduce(np.maximum, highs)
     n_slots = 1 << np.clip(int(np.count_nonzero(largest)).bit_length() + 4, *_SLOT_BITS)
-    coding = _Coding(name_keys(names), scales, np.zeros(n_slots, bool))
+    coding = _Coding(name_keys(names), _scales(least, largest), np.zeros(n_slots, bool))
     counts, total = examples.sum(_count_values, coding)
     coding = coding._replace(telling=(counts > 1) & (counts <= _COMMON * total))
     return examples.map(_identify, coding, np.log(np.clip(counts / total, 1 / total, 1.0)))
