@@ -28,6 +28,18 @@ def test_a_files_separator_and_decimal_mark_are_kept(cli):
     assert "mean weight" in result.out
 
 
+@pytest.mark.parametrize(
+    ("target", "weights"),
+    [
+        (["--total", "kind: 0=6, 1=4"], [2, 2, 3, 3]),
+        (["--like-rows", "kind=1", "--on", "age"], [1, 1, 1.5, 0.5]),
+    ],
+)
+def test_a_category_is_one_with_or_without_its_decimal_comma(cli, target, weights):
+    cli("reweight", "s.csv", *target, "-o", "out.csv", s_csv="kind;age\n1;20\n1,0;30\n0;20\n0,0;40\n")
+    assert pd.read_csv("out.csv", sep=";", decimal=",").weight.tolist() == approx(weights)
+
+
 def test_cells_from_another_format_are_made_inert(cli):
     rows = cli(
         "reweight", "s.jsonl", "--mean", "x=1", s_jsonl='{"x": 0, "t": "=1+1"}\n{"x": 2, "t": "-1"}\n'

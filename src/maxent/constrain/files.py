@@ -12,7 +12,7 @@ from maxent.arrays import Array, Floats
 from maxent.constrain.reweighting import ReweightingReport, reweight, scale_of
 from maxent.constrain.system import checked_base
 from maxent.data.cells import Kind, read_cell
-from maxent.data.levels import Levels, level_of, trimmed
+from maxent.data.levels import Levels, trimmed
 from maxent.data.options import ReadOptions
 from maxent.data.reader import read_table
 from maxent.data.table import Table
@@ -159,7 +159,7 @@ def _marked(table: Table, condition: str) -> Array:
     if not equals:
         raise ValueError(f"--like-rows takes COLUMN=TEXT, such as treated=1, but got {quoted(condition)}.")
     column = table.columns[name := table.require(name.strip(), "--like-rows")]
-    cells, kinds = column.mapped(level_of), column.cells.kinds
+    cells, kinds = column.mapped(table.level_of), column.cells.kinds
     levels = sorted(set(cells))
     missing = cells == "" if (kinds == Kind.WORD).any() else kinds == Kind.MISSING
     if missing.any() and read_cell(value).kind != Kind.MISSING:

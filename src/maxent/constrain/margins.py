@@ -55,7 +55,7 @@ class Crossing:
         self._levels: list[Levels] = []
         for name in self.columns:
             rows, values = table.columns[name].distinct
-            numbers, levels = numbered(map(level_of, values), len(values))
+            numbers, levels = numbered(map(table.level_of, values), len(values))
             size = len(levels)
             if "" in levels and (empty := numbers[rows] == levels.index("")).any():
                 remedy = "Fill it in, perhaps with a category of its own, or drop the row."

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ from maxent.arrays import Array, Floats
 from maxent.batch import IN_MEMORY, Origin
 from maxent.data.cells import PARTS, Kind, vector_in
 from maxent.data.column import Cells, Column
-from maxent.data.levels import text_of
+from maxent.data.levels import level_of, text_of
 from maxent.data.spelling import FIRST, Spelling, evidence, is_pointed, remedy
 from maxent.errors import RowError
 from maxent.runtime.cached import cached_property
@@ -120,6 +120,10 @@ class Table:
         for column in self.columns.values():
             rows = rows[test(column.take(rows))] if len(rows) else rows
         return rows
+
+    def level_of(self, value: Any) -> str:
+        """The canonical form of one of this table's cells, as a category."""
+        return level_of(value, self.spelling.has_decimal_commas)
 
     def fillers(self) -> set[str]:
         """The unnamed columns that hold no data: those that are mostly empty, and row numbers at the left."""

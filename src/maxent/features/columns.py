@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.arrays import Array, Floats, Sparse
 from maxent.data.cells import PARTS, Kind, read_cell
-from maxent.data.levels import Levels, level_of
+from maxent.data.levels import Levels
 from maxent.data.spelling import EITHER_MARK, FIRST, SECOND
 from maxent.data.table import Scale, Table
 from maxent.features.encoder import frequent
@@ -170,8 +170,7 @@ class LevelSums:
         """Unless the user `stated` that the column holds categories, a spreadsheet's error is refused."""
         codes, values = (column := table.columns[name]).distinct
         _refuse_faults(table, name, () if stated else range(len(values)))
-        commas, totals = table.spelling.has_decimal_commas, Counter[str]()
-        levels = [level_of(value, commas) for value in values]
+        levels, totals = list(map(table.level_of, values)), Counter[str]()
         for level, weight in zip(levels, np.bincount(codes, weights, len(values)).tolist(), strict=True):
             totals[level] += weight
         empty = np.array([not level for level in levels], bool)
