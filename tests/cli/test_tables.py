@@ -330,6 +330,36 @@ def test_labels_that_are_no_classes_are_refused(cli, name, content, cause):
     assert cause in cli("train", name).error
 
 
+def test_labels_that_add_up_to_the_last_by_chance_are_no_sum_row(cli):
+    labels = [1, -1] * 20 + [1, 1]
+    rows = "text,label\n" + "".join(f"a {'good' if y > 0 else 'poor'} pair of shoes,{y}\n" for y in labels)
+    assert cli("train", "a.csv", *EXACT, "--json", a_csv=rows).json["rows"] == 42
+
+
+def test_a_folders_name_is_a_column_only_for_a_model_that_has_it(cli):
+    for folder, good in (("category=shoes", 5), ("y=2024/region=north", 5), ("y=2024/region=south", 1)):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "a.csv").write_text("review,stars\n" + f"it is quite good,{good}\nit is so bad,3\n" * 9)
+    for folder in ("category=shoes", "y=2024/region=north"):
+        cli("train", f"{folder}/a.csv", *EXACT, "-o", "m")
+        assert maxent.load("m").classes_.tolist() == ["3", "5"]
+    cli("train", "y=2024/*/a.csv", "--label", "stars", *EXACT, "-o", "m")
+    assert maxent.load("m").roles_ == {"review": "text", "region": "category"}
+    assert accuracy(cli, "y=2024/region=south/a.csv") == 1
+
+
+@pytest.mark.parametrize(("option", "inputs"), [("--ignore", ["x"]), ("--category", ["x", "c=1", "c=2"])])
+def test_a_role_can_be_given_to_a_column_that_only_later_records_have(cli, option, inputs):
+    files = {
+        "a_jsonl": '{"x": 1, "label": "p"}\n{"x": 5, "label": "q"}\n',
+        "b_jsonl": '{"x": 2, "c": 1, "label": "p"}\n{"x": 4, "c": 2, "label": "q"}\n',
+    }
+    cli("train", "a.jsonl", "b.jsonl", option, "c", *EXACT, "-o", "m", **files)
+    assert maxent.load("m").get_feature_names_out().tolist() == inputs
+    assert accuracy(cli, "b.jsonl") == 1
+    assert f'no column "d" for {option}' in cli("train", "a.jsonl", "b.jsonl", option, "d").error
+
+
 def test_many_numbered_classes_can_be_insisted_on(cli):
     rows = "x,kind\n" + "".join(f"{n},{n}.5\n" for n in range(60))
     options = "--label", "kind", "--prior-variance", 1, "--no-score", "--json"

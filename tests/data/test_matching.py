@@ -100,3 +100,12 @@ def test_events_to_predict_may_leave_out_the_label(read, position, lines):
     training = "out sun\nin rain\n" if position == "first" else "sun out\nrain in\n"
     batch = read(training, lines, trained_with=ReadOptions(label_position=position), predicting=True)
     assert (batch.inputs.names, batch.inputs.matrix.toarray().tolist()) == (["sun"], [[1], [1], [1], [0]])
+
+
+@pytest.mark.parametrize("last", ["{},Total", "{},a"])
+def test_a_sum_row_is_refused_in_a_file_that_is_read_in_batches(write, last):
+    rows = "x,label\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(70_000))
+    matcher = Matcher(TrainingFile(label="label", columns=["x", "label"], inputs=["x"]), "ab", ReadOptions())
+    assert len(list(matcher.read(write("a.csv", rows), 1000))) > 1
+    with pytest.raises(ValueError, match="line 70002: this row adds up"):
+        list(matcher.read(write("b.csv", rows + last.format(sum(range(70_000)))), 1000))

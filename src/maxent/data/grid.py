@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, islice
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from maxent.arrays import Array, Floats
 from maxent.batch import Origin
 from maxent.data.cells import Kind, read_cell
 from maxent.data.column import Column
@@ -202,22 +203,45 @@ def grid_tables(
         yield table()
 
 
-def refuse_sum_row(table: Table) -> None:
-    """The last row is no row if its numbers add up those above: all of them, or any beside the word Total."""
-    if len(table) < 3:
-        return
-    last = {column: column.value(len(table) - 1) for column in table.columns.values()}
-    worded, sums = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in last.values()), []
-    for column in (column for column, cell in last.items() if read_cell(cell).kind == Kind.NUMBER):
-        _, first, second, *_ = column.cells
-        readings = np.nan_to_num(
-            [np.where(first == first, first, second), np.where(second == second, second, first)]
-        )
-        above, below = readings[:, :-1], readings[:, -1]
-        with np.errstate(over="ignore", invalid="ignore"):
-            close = np.isclose(above.sum(axis=1), below, rtol=1e-2 if worded else 1e-9, atol=0) & (below != 0)
-        sums.append((close & (np.count_nonzero(above, axis=1) >= (2 if worded else 10))).any())
-        if not (worded or sums[-1]):
+def _readings(column: Column) -> Floats:
+    """Two rows of numbers, one for each way to read the cells."""
+    _, first, second, *_ = column.cells
+    return np.nan_to_num([np.where(first == first, first, second), np.where(second == second, second, first)])
+
+
+class SumRow:
+    """A grid's last row is no row if its numbers add up those above: all, or any beside the word Total."""
+
+    def __init__(self) -> None:
+        self._table: Table | None = None
+        self._last = -1
+        self._earlier: dict[str, Floats] = {}
+
+    def add(self, table: Table, labels: Array | None = None) -> Self:
+        """The grid's next rows. Those with no label are left out anyway, so the last with one is judged."""
+        for name, column in self._table.columns.items() if self._table else ():
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._earlier[name] = self._earlier.get(name, 0.0) + _readings(column).sum(axis=1)
+        rows = range(len(table) - 1, -1, -1)
+        self._table = table
+        self._last = next((row for row in rows if labels is None or labels[row] is not None), -1)
+        return self
+
+    def refuse(self) -> None:
+        if not (table := self._table) or self._last < 0:
             return
-    if any(sums):
-        raise table.origin.error(len(table) - 1, "this row adds up the rows above it. Remove it.")
+        cells = {name: column.value(self._last) for name, column in table.columns.items()}
+        worded, found = any(isinstance(c, str) and _TOTAL.fullmatch(c) for c in cells.values()), False
+        for name in (name for name, cell in cells.items() if read_cell(cell).kind == Kind.NUMBER):
+            readings = _readings(table.columns[name])
+            above, below = readings[:, : self._last], readings[:, self._last]
+            with np.errstate(over="ignore", invalid="ignore"):
+                totals = above.sum(axis=1) + self._earlier.get(name, 0.0)
+                sums = np.isclose(totals, below, rtol=1e-2 if worded else 1e-9, atol=0) & (below != 0)
+            sums &= name in self._earlier or np.count_nonzero(above, axis=1) >= (2 if worded else 10)
+            if not (worded or sums.any()):
+                return
+            # Labels such as -1 and 1 can add up to one of themselves by chance.
+            found |= (sums & (worded or (above != below[:, None]).all(axis=1))).any()
+        if found:
+            raise table.origin.error(self._last, "this row adds up the rows above it. Remove it.")

@@ -16,11 +16,12 @@ from maxent.data.matching import Matcher
 from maxent.data.options import SPARSE, UNSTATED, ReadOptions
 from maxent.data.reader import BATCH_SIZE
 from maxent.data.source import FileName, Source, absolute
+from maxent.data.table import name_key
 from maxent.data.training_file import TrainingFile, read_first
 from maxent.errors import FileError, NoRows
 from maxent.options import number_or_word
 from maxent.runtime.blocks import Blocks, LocalBlocks
-from maxent.wording import counted, quoted
+from maxent.wording import counted, listed, quoted
 
 Loader = Callable[..., Blocks[Batch]]
 """`load(function, sources, *arguments, sizes=...)` of a fit's workers."""
@@ -114,7 +115,16 @@ def read_training(
     ):
         raise FileError(name, f"{why} {_override(training)}")
     report_lookalikes(name, census.labels)
-    return replace(files, roles={name: role for name, role in roles.items() if name in training.inputs})
+    if later := [name for name in roles if name not in training.columns]:
+        held = {name_key(column) for columns in files.batches.gather(_columns) for column in columns}
+        for absent in (column for column in later if name_key(column) not in held):
+            problem = f"there is no column {quoted(absent)} for --{roles[absent]}."
+            raise FileError(name, f"{problem} The first rows have {listed(training.columns, 20)}.")
+    return replace(files, roles={name: roles[name] for name in roles if name in (*training.inputs, *later)})
+
+
+def _columns(batch: Batch) -> list[str]:
+    return list(batch.rows.columns)
 
 
 def read_test(

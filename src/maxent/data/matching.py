@@ -10,9 +10,10 @@ from maxent.data import documents
 from maxent.data.column import Column
 from maxent.data.delimited import find_dialect
 from maxent.data.formats import format_by_content, format_by_name, json_format
-from maxent.data.grid import names_over_numbers, row_naming
+from maxent.data.grid import SumRow, names_over_numbers, row_naming
 from maxent.data.labels import LABEL_NAMES, label_column, which_label
-from maxent.data.options import DELIMITED, DOCUMENTS, SPARSE, ReadOptions
+from maxent.data.options import DELIMITED, DOCUMENTS, GRIDS, SPARSE, ReadOptions
+from maxent.data.patterns import folder_keys
 from maxent.data.reader import settle, tables
 from maxent.data.source import FileName, Source
 from maxent.data.table import Table, name_key
@@ -63,8 +64,15 @@ class Matcher:
                 raise FileError(source.name, f"this is {format}, but the first file has no columns.")
             if format in DELIMITED and not training.has_header and not self._has_names(source, names):
                 source.options = source.options.over(ReadOptions(header=False))
+            needed = {*training.inputs, self.label or training.label, self.weight}
+            source.keys = {k: v for k, v in folder_keys(source.path).items() if k in needed} | source.keys
+            sums = SumRow()
             for table in tables(source, names, keep_blank=self.predicting and source.is_stdin):
-                yield self._matched(source, table), table
+                batch = self._matched(source, table)
+                if format in GRIDS and not self.predicting:
+                    sums.add(table, batch.targets)
+                yield batch, table
+            sums.refuse()
 
     def _names(self) -> list[str]:
         training = self.training

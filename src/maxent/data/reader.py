@@ -10,9 +10,8 @@ from maxent.data.arff import read_arff
 from maxent.data.column import Column
 from maxent.data.delimited import read_delimited
 from maxent.data.formats import format_by_content, format_by_name
-from maxent.data.grid import refuse_sum_row
+from maxent.data.grid import SumRow
 from maxent.data.options import GRIDS, SPARSE, UNSTATED, ReadOptions
-from maxent.data.patterns import folder_keys
 from maxent.data.source import FileName, Source
 from maxent.data.spelling import Spelling
 from maxent.data.table import Table
@@ -37,10 +36,11 @@ def settle(source: Source, names: Collection[str], format: str | None = None) ->
 
 
 def tables(source: Source, names: Collection[str], keep_blank: bool = False) -> Iterator[Table]:
-    """The rows of a source whose format is settled. A folder `name=value` may give them one of `names`."""
-    wanted = {name: value for name, value in folder_keys(source.path).items() if name in names} | source.keys
+    """The rows of a source whose format is settled."""
     for table in _read(source, names, keep_blank):
-        keys = {name: Column([value] * len(table)) for name, value in wanted.items() if not table.find(name)}
+        keys = {
+            name: Column([value] * len(table)) for name, value in source.keys.items() if not table.find(name)
+        }
         yield replace(table, columns=table.columns | keys) if keys else table
 
 
@@ -86,7 +86,7 @@ def whole_table(source: Source, names: Collection[str]) -> Table:
     table = next(tables(source, names), None)
     if table and format in GRIDS:
         table = without_blank_rows(table)
-        refuse_sum_row(table)
+        SumRow().add(table).refuse()
     if not table:
         raise NoRows(source.name)
     return table

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.batch import Batch
 from maxent.data import documents
-from maxent.data.grid import refuse_sum_row
+from maxent.data.grid import SumRow
 from maxent.data.labels import LABEL_NAMES, label_column, labels_of, which_label
 from maxent.data.options import DOCUMENTS, GRIDS, SPARSE, UNSTATED, ReadOptions
 from maxent.data.reader import settle, tables
@@ -48,8 +48,6 @@ def as_batch(source: Source, table: Table, inputs: Table, label: str | None, wei
     separator = source.options.label_separator
     targets = labels_of(table, label, separator) if label else np.full(len(table), None)
     labelled, weights = np.flatnonzero(np.not_equal(targets, None)), np.ones(len(table))  # type: ignore[call-overload]
-    if source.options.format in GRIDS and not source.batch_size and len(labelled):
-        refuse_sum_row(table if labelled[-1] == len(table) - 1 else table.take(np.arange(labelled[-1] + 1)))
     if weight:
         rows = table if len(labelled) == len(table) else table.take(labelled)
         weights[labelled] = rows.complete_numbers(weight, dates=False)
@@ -85,7 +83,8 @@ def read_first(
         return None
     roles = {documents.TEXT: "text"} if format in DOCUMENTS else {}
     roles |= {documents.FILE: "ignore"} if format == "folder" else {}
-    roles |= {table.require(name, f"--{role}"): role for name, role in stated.items()}
+    for given, role in stated.items():  # later records may bring a column that these lack
+        roles[table.find(given) or (given if table.of_records else table.require(given, f"--{role}"))] = role
     weight = None if weight is None else table.require(weight, "--weight")
     label = table.require(label, "--label") if label else _find_label(table, roles, weight, format)
     for name, use in ((label, "label"), (weight, "weight")):
@@ -100,11 +99,14 @@ def read_first(
         raise FileError(source.name, "there is no column beside the label to learn from.")
     options = replace(source.options, separator=table.separator)
     file = TrainingFile(options, label, list(table.columns), inputs, table.has_header, weight)
-    return as_batch(source, table, table.matched(inputs), label, weight), file, roles
+    batch = as_batch(source, table, table.matched(inputs), label, weight)
+    if format in GRIDS and not source.batch_size:
+        SumRow().add(table, batch.targets).refuse()
+    return batch, file, roles
 
 
 def _find_label(table: Table, roles: Mapping[str, str], weight: str | None, format: str) -> str:
-    inputs = [name for name, role in roles.items() if role != "ignore"]
+    inputs = [name for name in table.columns if roles.get(name, "ignore") != "ignore"]
     others = [name for name in table.columns if roles.get(name) == "ignore" or name == weight]
     if format == "arff":  # Weka's class is the last attribute, and OpenML's is wherever its name says
         free = [name for name in table.columns if name not in (*inputs, *others)]
