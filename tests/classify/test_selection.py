@@ -137,6 +137,11 @@ def test_rows_far_from_zero_are_held_out_like_any_others(g, offset, step):
     assert trained(rows, np.arange(300) % 2).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+def test_copies_of_many_measurements_share_a_fold_whatever_their_time_stamps(g):
+    rows = np.column_stack([np.tile(g.normal(size=(300, 250)), (3, 1)), g.uniform(size=900)])
+    assert trained(rows, np.arange(900) % 2).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_code_for_unknown_does_not_hide_the_rest_of_its_column(g):
     rows, unknown = g.normal(size=(3000, 20)), g.random(3000) < 0.02
     labels = np.where(unknown, True, rows[:, 0] > 0)

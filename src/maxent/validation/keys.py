@@ -17,8 +17,8 @@ _BITS = 36
 a missing number has later bits that depend on the order of the rows."""
 _SPREAD_BITS = 24
 """Values that lie close together, far from zero, must also agree to this many bits of their spread."""
-_SLOT_BITS = 17, 20
-"""The fewest and the most. Values are counted in a table of slots, which a few of them share."""
+_N_SLOTS = 1 << 20
+"""Values are counted in a table of slots, which a few of them share."""
 _COMMON = 0.1
 """A value that more than this share of the rows hold does not tell one row from another."""
 _FEWEST_TELLING = 5
@@ -144,8 +144,7 @@ def identify(examples: Blocks[Batch], names: Iterable[str]) -> Blocks[Identities
     """For encoded rows, whose inputs have these names."""
     lows, highs = zip(*examples.gather(_ends), strict=True)
     least, largest = reduce(np.minimum, lows), reduce(np.maximum, highs)
-    n_slots = 1 << np.clip(int(np.count_nonzero(largest)).bit_length() + 4, *_SLOT_BITS)
-    coding = _Coding(name_keys(names), _scales(least, largest), np.zeros(n_slots, bool))
+    coding = _Coding(name_keys(names), _scales(least, largest), np.zeros(_N_SLOTS, bool))
     counts, total = examples.sum(_count_values, coding)
     coding = coding._replace(telling=(counts > 1) & (counts <= _COMMON * total))
     return examples.map(_identify, coding, np.log(np.clip(counts / total, 1 / total, 1.0)))
