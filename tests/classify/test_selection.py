@@ -50,8 +50,9 @@ def test_copies_do_not_give_away_coin_flips(g, form, variance):
 
 
 @pytest.mark.parametrize("pattern", ["{text}{mark}", "{start} {text}", "{text} {serial}", "{backwards}"])
-def test_near_copies_do_not_give_away_coin_flips(g, pattern):
-    texts = [words(g, "w", 2000, 10) for _ in range(300)]
+@pytest.mark.parametrize("length", [4, 10])
+def test_near_copies_do_not_give_away_coin_flips(g, pattern, length):
+    texts = [words(g, "w", 2000, length) for _ in range(300)]
     rows = [
         pattern.format(
             text=text,
@@ -236,6 +237,20 @@ def test_auto_l1_finds_the_few_inputs_that_matter(g, variance):
     choices = model.report_.choices
     fixed = {"prior_variance": model.prior_variance_, "l1": choices["l1"], "standardize": variance == "auto"}
     assert fitted(**fixed)[1] == pytest.approx(loss)
+
+
+@pytest.mark.parametrize("beside", ["text", "levels"])
+def test_a_difference_is_found_beside_inputs_that_need_a_strong_prior(g, beside):
+    net, fee = np.exp(g.normal(size=6000)) * 1e4, g.uniform(0, 10, 6000)
+    noise = [words(g, "w", 500, 8) if beside == "text" else f"c{g.integers(1000)}" for _ in net]
+    table, y = {"net": net, "gross": net + fee, "noise": noise}, g.random(6000) < expit(fee - 5)
+    training, test = ({name: column[part] for name, column in table.items()} for part in np.s_[:3000, 3000:])
+    model = TextClassifier(features="words") if beside == "text" else MaxEntClassifier("auto")
+    model.fit(training, y[:3000])
+    best = np.mean((fee > 5)[3000:] == y[3000:])
+    assert model.report_.converged
+    assert model.score(test, y[3000:]) == pytest.approx(best, abs=0.01)
+    assert model.model_.held_out["accuracy"] == pytest.approx(best, abs=0.025)
 
 
 def test_a_constant_with_gaps_is_not_standardised_into_a_signal(g):

@@ -39,8 +39,8 @@ def test_two_numbers_are_varied_in_turn():
         return valley(64)(penalty.variance) + valley(1 / 27)(penalty.l1)
 
     choice = Search(5000, 1, False).vary(loss, Penalty(1, 1), ["l1", "variance", "l1"])
-    assert choice.refined == pytest.approx((64, 1 / 27), rel=0.01)
+    assert choice.refined[:2] == pytest.approx((64, 1 / 27), rel=0.01)
 
 
 def test_with_nothing_scored_the_start_stands():
-    assert Search(2, 1, True).vary(lambda _: math.nan, Penalty(3, 0), ["variance"]).refined == (3, 0)
+    assert Search(2, 1, True).vary(lambda _: math.nan, Penalty(3, 0), ["variance"]).refined == Penalty(3, 0)

@@ -144,7 +144,7 @@ def _inputs(found: Table | Tableaux, names: list[str], source: dict[str, Any]) -
             name: found.table.complete_numbers(found.table.require(name, "the model")) for name in names
         }
         return violations, {"groups": found.trials}
-    keys = (found.columns[found.require(name, "--group")].mapped(level_of) for name in source["group"])
+    keys = (found.columns[found.require(name, "--group")].mapped(found.level_of) for name in source["group"])
     where: dict[str, Any] = {"groups": [key if all(key) else None for key in zip(*keys, strict=True)]}
     if source.get("offset"):
         where["offsets"] = found.complete_numbers(found.require(source["offset"], "--offset"), finite=False)

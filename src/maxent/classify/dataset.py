@@ -55,6 +55,8 @@ class Dataset:
     """Numbered, and without their rows."""
     class_factors: Floats
     settings: Settings
+    number_variance: float | None = None
+    """For each `Schema`, once it is chosen."""
 
     @cached_property
     def class_keys(self) -> Array:
@@ -80,7 +82,7 @@ class Dataset:
     def whole(self, recipe: Recipe) -> Encoded:
         encoder, examples, schema = self._shared or self._encoded(*self.draft.fit(recipe, self.targets))
         examples = _merged(examples, _join_batches).map(_weighted, self.class_factors, light=True)
-        return Encoded(encoder, examples, schema)
+        return Encoded(encoder, examples, replace(schema, number_variance=self.number_variance))
 
     def folds(self, recipe: Recipe, numbers: range) -> list[Fold]:
         """Text is weighted afresh in each fold, so that neither a held-out word nor its label is known."""
@@ -92,7 +94,8 @@ class Dataset:
             _, examples, schema = self._shared or self._encoded(*self.draft.encode(recipe, outside))
             dealt = _merged(examples, _join_batches).zip(shares)
             training = dealt.map(_side, number, False).map(_weighted, self.class_factors, light=True)
-            return Fold(training, dealt.map(_side, number, True), schema)
+            held_out = dealt.map(_side, number, True)
+            return Fold(training, held_out, replace(schema, number_variance=self.number_variance))
 
         return parallel_map(fold, numbers)
 

@@ -37,6 +37,8 @@ class Schema:
     """The inputs whose prior is in units of their standard deviation."""
     name_input: Callable[[int], str] = "column {}".format
     name_class: Callable[[int], str] = str
+    number_variance: float | None = None
+    """The prior variance of the standardized inputs, if it is not that of the rest."""
 
 
 class Regression:
@@ -114,7 +116,7 @@ class Regression:
 
     def _may_rotate(self, batches: Blocks[Batch]) -> bool:
         settings = self.settings
-        gaussian = settings.prior_variance != np.inf and settings.l1 == 0
+        gaussian = settings.prior_variance != np.inf and settings.l1 == 0 and not self.schema.number_variance
         return (
             gaussian and settings.solver == "auto" and isinstance(batches, LocalBlocks) and len(batches) == 1
         )
@@ -150,13 +152,19 @@ class Regression:
         )
         return 1 / total if total > 1e-90 else 1.0
 
-    def problem(self, variance: float, l1: float | None = None) -> Problem:
-        """`l1` replaces that of the settings."""
+    def problem(
+        self, variance: float, l1: float | None = None, number_variance: float | None = None
+    ) -> Problem:
+        """`l1` replaces that of the settings, and `number_variance` that of the schema."""
         layout, l1 = self.design.layout, float(self.settings.l1 if l1 is None else l1)
         prior = Prior(layout.n_pairs, float(variance), l1=l1)
         if self._input_variances is not None and self.rotation is None:
             units = layout.per_pair(self._kept(self._input_variances))
-            prior = Prior(layout.n_pairs, variance / units, l1=l1 and l1 * np.sqrt(units))
+            variances = np.full(self.n_inputs, variance)
+            variances[self.schema.standardized] = number_variance or self.schema.number_variance or variance
+            prior = Prior(
+                layout.n_pairs, layout.per_pair(self._kept(variances)) / units, l1=l1 and l1 * np.sqrt(units)
+            )
         origins = self.design.origins
         return Problem(
             self.design,

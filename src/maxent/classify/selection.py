@@ -81,12 +81,15 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     free: list[Name] = []
     if settings.tuned:
         penalty, free = penalty._replace(variance=search.first_variance), ["variance"]
+        if search.plateaus and _slight_numbers_among_others(chosen.folds[0]):
+            penalty = search.free_numbers(lambda tried: chosen.loss(tried).value, penalty)
+            search = replace(search, plateaus=not (penalty.number_variance or dataset.draft.has_text))
     elif settings.chooses_l1:
         penalty, free = penalty._replace(l1=first_l1()), ["l1"]
     if changes:
         # Where the plain recipe learns nothing a richer one still may, so the prior gets no stronger.
         best = vary(penalty, free).tried
-        penalty = Penalty(max(penalty.variance, best.variance), min(penalty.l1, best.l1))
+        penalty = penalty._replace(variance=max(penalty.variance, best.variance), l1=min(penalty.l1, best.l1))
     for change in changes:
         candidate = recipe.changed(change)
         if (
@@ -100,8 +103,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
         del rival
     choice = vary(penalty, free)
     if settings.tuned and settings.chooses_l1:
-        weak = Penalty(rounded(min(_ROOM_FOR_L1 * choice.tried.variance, search.most_variance)), first_l1())
-        choice = vary(weak, ["l1", "variance", "l1"])
+        weak = rounded(min(_ROOM_FOR_L1 * choice.tried.variance, search.most_variance))
+        choice = vary(penalty._replace(variance=weak, l1=first_l1()), ["l1", "variance", "l1"])
     return Selection(recipe, choice.refined, chosen.loss(choice.tried).scores)
 
 
@@ -113,6 +116,17 @@ def _search(dataset: Dataset, validation: Validation) -> Search:
     plateaus = any(training.gather(has_slight_direction, schema.standardized, has_text))
     sparse = has_text or schema.standardized is None or not len(schema.standardized)
     return Search(n_rows, natural, plateaus, _MOST_VARIANCE * natural if sparse and not plateaus else np.inf)
+
+
+def _slight_numbers_among_others(fold: Fold) -> bool:
+    numbers = fold.schema.standardized
+    if numbers is None or not 0 < len(numbers) < fold.training.gather(_width)[0]:
+        return False
+    return any(fold.training.gather(has_slight_direction, numbers, True))
+
+
+def _width(batch: Batch) -> int:
+    return int(batch.rows.shape[1])
 
 
 def _plan(dataset: Dataset) -> tuple[Recipe, list[str]]:

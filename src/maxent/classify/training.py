@@ -72,7 +72,8 @@ def train(
             expect_text=settings.features is not None,
         )
         dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings)
-        recipe, (variance, l1), scores = select(dataset, link, totals, watch)
+        recipe, (variance, l1, number_variance), scores = select(dataset, link, totals, watch)
+        dataset.number_variance = number_variance
         chosen = replace(settings, prior_variance=variance, l1=l1)
         if solver_matters(settings):  # the search scored optima
             scores = None
@@ -97,6 +98,8 @@ def train(
         choices["features"] = str(recipe)
     if settings.tuned:
         choices["prior_variance"] = variance
+    if number_variance:
+        choices["number_variance"] = number_variance
     if settings.chooses_l1:
         choices["l1"] = l1
     report = replace(report, choices=choices)

@@ -72,7 +72,10 @@ class Report:
         sums = f"Objective {self.objective:.8g}, log-likelihood {self.log_likelihood:.8g}"
         lines = [self.message, f"{sums}, entropy {self.entropy:.8g}."]
         if self.choices:
-            shown = (spelled(name, value) for name, value in self.choices.items())
+            shown = (
+                f"a variance of {value:g} for numbers" if name == "number_variance" else spelled(name, value)
+                for name, value in self.choices.items()
+            )
             lines.append(f"Chose {', '.join(shown)}.")
         return "\n".join(lines)
 

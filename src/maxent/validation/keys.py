@@ -21,7 +21,7 @@ _N_SLOTS = 1 << 20
 """Values are counted in a table of slots, which a few of them share."""
 _COMMON = 0.1
 """A value that more than this share of the rows hold does not tell one row from another."""
-_FEWEST_TELLING = 5
+_FEWEST_TELLING = 3
 
 
 class Identities(NamedTuple):

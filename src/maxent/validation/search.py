@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-Name: TypeAlias = Literal["variance", "l1"]
+Name: TypeAlias = Literal["variance", "l1", "number_variance"]
 
-_STEPS = {"variance": 4.0, "l1": 1 / 3}
+_STEPS = {"variance": 4.0, "l1": 1 / 3, "number_variance": 4.0}
 """Towards a weaker prior, whose fit can start from the one before."""
 _MOST_STEPS = 12
 _LEAPS = (3, 3, 4, 4, 4, 4, 4)
@@ -24,6 +24,8 @@ from following a few lucky rows."""
 class Penalty(NamedTuple):
     variance: float
     l1: float
+    number_variance: float | None = None
+    """The variance for columns of numbers, where they need a weaker prior than the other inputs can bear."""
 
     def __str__(self) -> str:
         return f"prior variance {self.variance:.3g}" + (f", l1 {self.l1:.3g}" if self.l1 else "")
@@ -64,6 +66,12 @@ class Search:
             choice = Choice(line.penalty(line.best), line.penalty(line.best + line.offset()))
         return choice
 
+    def free_numbers(self, loss: Callable[[Penalty], float], start: Penalty) -> Penalty:
+        """Give the numbers a variance of their own, if a far larger one pays."""
+        line = _Line(self, loss, start._replace(number_variance=start.variance), "number_variance")
+        line.cross_plateau()
+        return line.penalty(line.best) if line.best else start
+
 
 class _Line:
     """The penalties that are k steps from a start in one of its numbers."""
@@ -92,7 +100,7 @@ class _Line:
 
         What lies in a small input, or in the difference of two large ones, is learnt only there.
         """
-        k = max(self._losses)
+        k = max(self._losses, default=0)
         for leap in _LEAPS:
             if not self._at(k) <= _LOST * min(self._losses.values()):
                 break
