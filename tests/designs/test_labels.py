@@ -44,3 +44,13 @@ def test_a_fit_large_enough_for_single_precision_reaches_the_optimum(n_classes):
     peer = LogisticRegression(C=1 + (n_classes == 2), solver="newton-cg", tol=1e-8).fit(X, y)
     least = -np.sum(one_hot(y) * peer.predict_log_proba(X)) + np.sum(peer.coef_**2) / (2 * peer.C)
     assert objective(MaxEntClassifier(solver="dual").fit(X, y), X, y) == pytest.approx(least, rel=1e-4)
+
+
+def test_a_sparse_gram_matrix_may_leave_out_just_one_column():
+    X, y = sample(200, 40, 3, 0.1)
+    batches, holders = LocalBlocks([Batch(X, y, np.ones(200))]), np.count_nonzero(X.toarray(), axis=0)
+    design = LabelDesign(
+        batches, AllPairs(40, 3, True), n_rows=200, holders=holders, dense=False, signed=np.zeros(40, bool)
+    )
+    x = np.c_[X.toarray()[:, 1:], np.ones(200)]
+    assert_allclose(design.gram(np.zeros(design.size), np.arange(1, 41))[0], x.T @ x / 3, atol=1e-12)

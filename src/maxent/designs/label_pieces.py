@@ -132,9 +132,10 @@ class SparsePiece(LabelPiece):
 
     def gram(self, factors: Floats | None = None, columns: Array | None = None) -> Floats:
         n_inputs = self.source.shape[1]
-        if not isinstance(self.layout, AllPairs) or (columns is not None and len(columns) < n_inputs):
+        size = n_inputs + bool(self.layout.n_intercepts)
+        if not isinstance(self.layout, AllPairs) or (columns is not None and len(columns) < size):
             return super().gram(factors, columns)
-        half, size = np.zeros((n_inputs + 1, n_inputs + 1)), n_inputs + bool(self.layout.n_intercepts)
+        half = np.zeros((n_inputs + 1, n_inputs + 1))
         add_half_gram(self.entries, self.counts if factors is None else factors, half)
         return (half + half.T)[:size, :size]
 
