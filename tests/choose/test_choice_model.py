@@ -134,3 +134,25 @@ def test_bad_input_names_its_cause(options, changes, message):
     arguments = {"F": [[1], [0], [1], [0]], "counts": [1, 0, 0, 1], "groups": [0, 0, 1, 1]}
     with pytest.raises(ValueError, match=message):
         ChoiceModel(**options).fit(**arguments | changes)
+
+
+def test_dicts_with_the_same_keys_are_read_as_their_frame():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"mode": ["bus", "car", "train"] * 50, "price": random.normal(size=150)})
+    chosen, groups = np.eye(3)[random.integers(3, size=50)].ravel(), np.arange(150) // 3
+    records = frame.to_dict("records")
+    model, expected = (ChoiceModel().fit(rows, chosen, groups=groups) for rows in (records, frame))
+    assert str(model.summary()) == str(expected.summary())
+    assert np.isfinite(model.standard_errors_).sum() == 3
+    assert_array_equal(
+        model.predict_proba(records, groups=groups), expected.predict_proba(frame, groups=groups)
+    )
+
+
+def test_too_many_weights_for_a_rank_are_counted_and_the_summary_says_so():
+    """Each feature marks one of two candidates, except that the last marks both."""
+    n = 2100
+    F = scipy.sparse.hstack([scipy.sparse.eye_array(2 * n, format="csc")[:, ::2], np.ones((2 * n, 1))])
+    summary = ChoiceModel().fit(F, np.tile([1, 2], n), groups=np.arange(2 * n) // 2).summary()
+    assert (summary.n_parameters, summary.notes[-1]) == (n, "not identified")
+    assert "AIC and BIC may be too high" in summary.remarks[0]

@@ -120,7 +120,9 @@ def uncertainty(fit: Fit, reference: Array) -> tuple[Floats, list[str], int]:
     if diverged:  # the Hessian describes no optimum
         notes[[point.problem.name_feature(weight) in report.diverging for weight in range(size)]] = "diverges"
     if size > MOST_STANDARD_ERRORS:
-        return errors, notes.tolist(), n_parameters
+        idle = estimated & ((point.problem.given or point.problem).evaluate(np.zeros(size)).diagonal == 0)
+        notes[idle] = "not identified"
+        return errors, notes.tolist(), n_parameters - int(idle.sum())
     if inside.any() and not diverged:
         squares, rank = _variances(_sharpened(point) if report.converged else point, inside)
         errors[inside] = np.sqrt(squares[inside])

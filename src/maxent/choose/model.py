@@ -17,12 +17,13 @@ from maxent.choose.sets import ChoiceSets, one_for_each_row
 from maxent.core.prior import Prior
 from maxent.core.report import Report
 from maxent.data import model_file
+from maxent.data.frames import from_records
 from maxent.data.table import Table
 from maxent.designs.survey import check_matrix
 from maxent.errors import FitWarning
 from maxent.features import Encoder, count_rows, fit_encoder, restore_encoder
 from maxent.features.encoder import InputNamer
-from maxent.features.forms import settled
+from maxent.features.forms import are_dicts, settled
 from maxent.features.roles import MAGNITUDES, roles_in
 from maxent.features.table import TableEncoder
 from maxent.runtime.blocks import LocalBlocks
@@ -82,7 +83,7 @@ class ChoiceModel:
         `offsets` are added to the scores, and -inf makes a candidate unavailable.
         """
         settings = Settings(solver=self.solver, tol=self.tol, max_iter=self.max_iter, n_jobs=self.n_jobs)
-        rows = settled(F)
+        rows = _tabled(settled(F))
         if not (n_rows := count_rows(rows)):
             raise ValueError("There are no rows to fit.")
         sets, counts = ChoiceSets.of(groups, n_rows), one_for_each_row(counts, n_rows, "counts")
@@ -116,7 +117,7 @@ class ChoiceModel:
             n_parameters,
             float(counts.sum()),
             len(sets),
-            _remarks(encoder),
+            _remarks(encoder, prior),
             fit.report,
         )
         self._fitted = encoder, summary
@@ -213,6 +214,15 @@ def _itself(matrix: Matrix) -> Matrix:
     return matrix
 
 
+def _tabled(rows: Any) -> Any:
+    """Dicts that all have the same keys, and a category among them, are the rows of a table."""
+    if not (are_dicts(rows) and rows and all(row.keys() == rows[0].keys() for row in rows)):
+        return rows
+    kinds = {type(value) for row in rows for value in row.values()}
+    has_category = any(issubclass(kind, str) for kind in kinds)
+    return from_records(rows) if has_category and not kinds & {list, tuple, set} else rows
+
+
 def _roles(rows: Any, stated: Mapping[str, str] | None) -> Mapping[str, str] | None:
     """A lone column of words names the candidates, where a classifier would take it for free text."""
     if stated or not isinstance(rows, Table) or len(rows.columns) != 1:
@@ -220,9 +230,14 @@ def _roles(rows: Any, stated: Mapping[str, str] | None) -> Mapping[str, str] | N
     return {name: "category" for name, (role, _) in roles_in(rows, {}).items() if role == "text"}
 
 
-def _remarks(encoder: Encoder) -> list[str]:
-    """What became of a table's columns, where that may be a surprise."""
+def _remarks(encoder: Encoder, prior: Prior) -> list[str]:
+    """What became of a table's columns and the count of parameters, where that may be a surprise."""
     remarks = []
+    if prior.size > MOST_STANDARD_ERRORS and not prior.gaussian:
+        remarks.append(
+            f"With over {MOST_STANDARD_ERRORS:,} weights, a feature that is a combination of others "
+            "counts as a parameter, so the AIC and BIC may be too high."
+        )
     for name, role, _, missing in encoder.describe():
         if role == "id":
             remarks.append(f"{quoted(name)} looks like an ID, and was left out.")
