@@ -2,11 +2,16 @@
 
 import numpy as np
 import pytest
+import scipy.optimize
+import scipy.sparse
+import scipy.special
 
 from benchmarks.awkward import generate, judge
+from maxent import MaxEntClassifier
 
 OUTLIERS_THAT_SPLIT_THE_CLASSES = [201, 498, 758, 852, 944, 1111]
-SEPARABLE = [565, 834]
+SEPARABLE, OUTLIERS_THAT_LOOK_LIKE_SEPARATION = [565, 834], [51624]
+TILTED_BY_A_CHANGE_OF_BASIS = [51819]
 NOISY_OBJECTIVES, TINY_PROBABILITIES_IN_THE_HESSIAN = [911, 1698], [1757]
 
 
@@ -17,6 +22,8 @@ NOISY_OBJECTIVES, TINY_PROBABILITIES_IN_THE_HESSIAN = [911, 1698], [1757]
         *range(40),
         *OUTLIERS_THAT_SPLIT_THE_CLASSES,
         *SEPARABLE,
+        *OUTLIERS_THAT_LOOK_LIKE_SEPARATION,
+        *TILTED_BY_A_CHANGE_OF_BASIS,
         *NOISY_OBJECTIVES,
         *TINY_PROBABILITIES_IN_THE_HESSIAN,
     ],
@@ -25,3 +32,32 @@ def test_the_fit_reaches_the_optimum_or_names_separation(seed):
     case = generate(seed)
     outcome, details = judge(case)
     assert outcome in ("converged", "separable"), f"{case.description}: {details}"
+
+
+@pytest.mark.parametrize(("n_classes", "n_missing"), [(5, 1), (5, 3), (8, 6)])
+def test_a_code_for_missing_beside_thousands_of_words(n_classes, n_missing):
+    """In the limit, such a row only forbids any class a larger weight on the number than its own has."""
+    random, n, n_words, variance = np.random.default_rng(n_missing), 300, 3000, 10.0
+    places = np.arange(n).repeat(15), random.zipf(1.15, 15 * n) % n_words
+    words, x = scipy.sparse.csr_array((np.ones(15 * n), places), (n, n_words)), random.normal(size=n)
+    y = (np.outer(x, np.arange(n_classes)) + random.gumbel(size=(n, n_classes))).argmax(axis=1)
+    x[:n_missing], y[:n_missing] = 999_999_999, 1
+    X = scipy.sparse.hstack([x[:, None], words], "csr")
+    report = MaxEntClassifier(variance, fit_intercept=False).fit(X, y).report_
+
+    rest, labels, own = X[n_missing:], np.eye(n_classes)[y[n_missing:]], np.arange(n_classes) == 1
+
+    def objective(flat):
+        """The first row holds class 1's weight on the number, and the others' differences from it."""
+        weights = flat.reshape(-1, n_classes).copy()
+        weights[0, ~own] += weights[0, 1]
+        log_p = scipy.special.log_softmax(rest @ weights, axis=1)
+        gradient = rest.T @ (np.exp(log_p) - labels) + weights / variance
+        gradient[0, 1] = gradient[0].sum()
+        return np.square(weights).sum() / (2 * variance) - (labels * log_p).sum(), gradient.ravel()
+
+    high = np.r_[np.where(own, np.inf, 0.0), np.full(n_words * n_classes, np.inf)]
+    bounds, options = scipy.optimize.Bounds(-np.inf, high), {"ftol": 1e-12}
+    best = scipy.optimize.minimize(objective, np.zeros(len(high)), jac=True, bounds=bounds, options=options)
+    assert report.converged and report.proven
+    assert report.objective == pytest.approx(best.fun, rel=1e-4)

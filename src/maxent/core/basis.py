@@ -198,8 +198,12 @@ def refined(
     return _orthogonalised(problem, basis, gram, weights, may_vanish=False)
 
 
-def by_weight(problem: Problem, weights: Floats) -> ColumnBasis | None:
-    """A basis that combines single weights, for rows in doubt between some classes and not others."""
+def by_weight(problem: Problem, weights: Floats, anyway: bool) -> ColumnBasis | None:
+    """A basis that combines single weights, for rows in doubt between some classes and not others.
+
+    Where none needs combining, it may help `anyway`: each row is measured from its label, so the huge scores
+    of an outlying row do not cancel.
+    """
     design = problem.design.mixable()
     if design is None or (listed := design.listed()) is None:
         return None
@@ -211,7 +215,7 @@ def by_weight(problem: Problem, weights: Floats) -> ColumnBasis | None:
     start, gram = _as_given(problem, origin, anchors != np.arange(len(weights)))
     start = replace(start, anchors=None if shifts is None else anchors)
     basis = _orthogonalised(problem, start, gram, origin, may_vanish=True)
-    return refined(problem, basis or start, weights) or basis
+    return refined(problem, basis or start, weights) or basis or (start if anyway else None)
 
 
 def _as_given(problem: Problem, weights: Floats, among: Array | None) -> tuple[ColumnBasis, Floats]:

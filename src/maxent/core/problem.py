@@ -194,6 +194,11 @@ class Point:
 
     def approximate_newton_step(self, forcing: float, max_steps: int) -> Floats:
         precondition = self.restricted(self.preconditioner())
+        target = (
+            -self.residual
+            if self.held is not None
+            else self.problem.design.without_redundancy(-self.residual)
+        )
         return conjugate_gradients(
-            self.hessian_product, precondition, -self.residual, forcing=forcing, max_steps=max_steps
+            self.hessian_product, precondition, target, forcing=forcing, max_steps=max_steps
         )

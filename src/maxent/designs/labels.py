@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import scipy.sparse
 
-from maxent.arrays import Array, Floats
+from maxent.arrays import Array, Floats, Sparse
 from maxent.batch import Batch
 from maxent.core.curvature import centred
 from maxent.core.design import Mixable
@@ -83,16 +84,23 @@ class LabelDesign(CellDesign, Mixable):
 
     def listed(self) -> tuple[CandidateDesign, Floats] | None:
         layout, n_classes = self.layout, self.layout.n_classes
-        if self.n_rows * n_classes * self.size > _LISTED_VALUES:
+        n_cells = self.n_rows * n_classes
+        if n_cells * (self.size if self.dense else self.n_entries / self.n_rows + 1) > _LISTED_VALUES:
             return None
         inputs, classes = layout.pairs
-        pieces = [piece for block in self.blocks.gather(_written_out) for piece in block]
-        rows, chosen = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
-        features = (rows[:, None, inputs] * (classes == np.arange(n_classes)[:, None])).reshape(-1, self.size)
+        parts, counts = zip(
+            *(part for block in self.blocks.gather(_written_out) for part in block), strict=True
+        )
+        entries = scipy.sparse.vstack(parts, format="csc")[:, inputs].tocoo()
+        cells = entries.row * n_classes + classes[entries.col]
+        features = scipy.sparse.csr_array((entries.data, (cells, entries.col)), (n_cells, self.size))
+        if self.dense:
+            features = features.toarray()
         ends = np.arange(self.n_rows + 1) * n_classes
         origins = None if self.origins is None else np.append(self.origins, 0.0)[inputs]
-        design = CandidateDesign(features, ends, chosen.ravel(), None, origins)
-        return design, chosen.ravel() @ features
+        return CandidateDesign(
+            features, ends, np.concatenate(counts).ravel(), None, origins
+        ).from_the_chosen()
 
     def shifts(self) -> Array | None:
         return self.layout.shifts
@@ -184,10 +192,10 @@ def _mixed(batch: Batch, columns: Array, matrix: Floats) -> Batch:
     return replace(batch, rows=replaced(batch.rows, columns, matrix))
 
 
-def _written_out(pieces: list[Piece]) -> list[tuple[Floats, Floats]]:
+def _written_out(pieces: list[Piece]) -> list[tuple[Sparse, Floats]]:
     """Each piece's rows, with the constant; and rows × classes, of the counts."""
     return [
-        (piece.with_ones(), piece.observed_cells().reshape(-1, piece.width)[:, : piece.layout.n_classes])
+        (piece.matrix(), piece.observed_cells().reshape(-1, piece.width)[:, : piece.layout.n_classes])
         for piece in cast("list[LabelPiece]", pieces)
     ]
 

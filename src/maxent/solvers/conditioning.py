@@ -58,18 +58,21 @@ class Conditioning:
             self.problem = rebased(self.given, self.basis)
         return True
 
-    def improve(self, weights: Floats) -> bool:
-        """For a fit that is in trouble at these weights. Return whether `problem` changed."""
+    def improve(self, weights: Floats, *, stuck: bool = False) -> bool:
+        """For a fit that is in trouble at these weights. Return whether `problem` changed.
+
+        Only one that is `stuck`, with no solver to turn to, takes a basis that makes every pass much slower.
+        """
         if self.examine() | (not self.given.prior.sparse and self.factorise()):
             return True
         if not self._changes_left:
             return False
         attempts = [partial(refined, self.given, self.basis, weights)]
-        by_columns = self.basis is None or self.basis.anchors is None
-        if by_columns and factorises(self.given):
+        by_columns = self.basis is None or self.basis.design.labelled
+        if by_columns and (stuck or factorises(self.given)):
             # Combining single weights costs more, so it goes first only once columns have been tried twice.
             place = 0 if self._changes_left < _MOST_CHANGES - 1 else 1
-            attempts.insert(place, partial(by_weight, self.given, weights))
+            attempts.insert(place, partial(by_weight, self.given, weights, stuck))
         return any(self._adopt(attempt()) for attempt in attempts)
 
     def with_sound_curvature(self, point: Point) -> Point:

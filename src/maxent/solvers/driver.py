@@ -18,10 +18,10 @@ from maxent.solvers.base import Iterate, Start
 from maxent.solvers.newton import factorises
 from maxent.solvers.plan import SCALING, SOLVERS, is_tiny, patience, plan
 from maxent.solvers.room import require_room
-from maxent.solvers.stopping import StoppingRule, Verdict, slack
+from maxent.solvers.stopping import StoppingRule, Verdict, slack, tilt
 
 _NAMED = 5
-_PATIENCE_WITH_COLUMNS = 10
+_PATIENCE_WITH_COLUMNS, _PATIENCE_WITH_WEIGHTS = 10, 30
 
 
 class Fit(NamedTuple):
@@ -107,7 +107,7 @@ class _Run:
             if adapts and not waiting and problem is conditioning.problem and self._passes(iterate):
                 return iterate
             changed = (adapts and problem is not conditioning.problem) or conditioning.improve(
-                iterate.weights
+                iterate.weights, stuck=adapts and not waiting
             )
             if changed and adapts and not (waiting and conditioning.problem.small):
                 waiting.insert(0, name)
@@ -162,6 +162,8 @@ class _Run:
                     if name == "newton":
                         conditioning.improve(iterate.weights)
                     conditioning.examine()
+                elif name == "newton" and number % 10 == 0 and rule.stalled(_PATIENCE_WITH_WEIGHTS):
+                    conditioning.improve(iterate.weights, stuck=True)
                 if problem is not conditioning.problem:
                     break
         return iterate, False
@@ -222,8 +224,9 @@ class _Run:
         point, seconds = verdict.point, time.perf_counter() - self.started
         last, sums = self.history[-1], (point.objective, point.log_likelihood, point.entropy)
         self.history[-1] = Step(*last[:2], *sums, *last[5:])
-        gap = max(verdict.gap, slack(point), point.problem.design.resolution(point.weights))
-        scale, floor = max(abs(point.objective), 1e-300), point.objective - gap
+        scale, blur = max(abs(point.objective), 1e-300), point.problem.design.resolution(point.weights)
+        gap = max(verdict.gap, slack(point), blur, min(tilt(point, point.weights), self.rule.tol * scale))
+        floor = point.objective - gap
         history = tuple(
             Step(*step[:5], max(step.objective - floor, 0.0) / scale, step.seconds) for step in self.history
         )

@@ -93,7 +93,8 @@ class _Quadratic:
         self.precondition = plain = _block_inverse(design.diagonal(point.fitted), self.added, self.shifts)
         if (found := design.orthogonal_axes(point.fitted)) is not None:
             axes, diagonal = found
-            along, back = _block_inverse(diagonal, self.added @ axes.power(2), self.shifts), axes.T.tocsr()
+            shifts = self.shifts if design.references is None else None  # or the axes have left them out
+            along, back = _block_inverse(diagonal, self.added @ axes.power(2), shifts), axes.T.tocsr()
             self.precondition = lambda vector: plain(vector) + axes @ along(back @ vector)
 
     def product(self, direction: Floats) -> Floats:

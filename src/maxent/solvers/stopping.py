@@ -29,6 +29,11 @@ def slack(point: Point) -> float:
     return min(point.rounding, 1e-9 * abs(point.objective))
 
 
+def tilt(point: Point, move: Floats) -> float:
+    """The most error in what a move of the weights gains, because a change of basis rounded the rows."""
+    return math.sqrt(point.problem.design.resolution(move) * abs(point.objective))
+
+
 class Verdict(NamedTuple):
     point: Point
     gap: float
@@ -181,12 +186,27 @@ class StoppingRule:
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
         fall = point.own_fall if small else point.problem.design.steepest_fall(point.fitted, step)
-        if fall < (0.9 if gap > point.problem.design.resolution(point.weights) else 0.1):
-            done = gap <= self._allowed(point) and (not small or point.own_step[1])
+        noise = max(point.problem.design.resolution(point.weights), tilt(point, step))
+        if fall < (0.9 if gap > noise else 0.1):
+            found = point.own_step[1] if small else gap > 0 or not point.residual.any()
+            done = found and gap <= self._allowed(point)
             return Verdict(point, gap, small and done, "converged" if done else None)
-        if last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first):
+        spent = last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first)
+        if spent and not self._hides_more(point, step):
             return Verdict(point, gap, False, "unbounded", self._leading(step))
         return Verdict(point, gap, False)
+
+    def _hides_more(self, point: Point, step: Floats) -> bool:
+        """Whether some weight still pulls, once the probabilities that a step is emptying are empty.
+
+        A far outlier looks like separation until it is certain, because till then it holds its weights still.
+        """
+        problem = point.problem
+        beyond = problem.evaluate(problem.prior.clip(point.weights + 60 * step))
+        stirred = 1e4 * max(point.decrement(step), 1e-14 * self._first) * beyond.diagonal
+        rounding = 1e-24 * self._first * problem.evaluate(np.zeros(len(step))).diagonal
+        level = beyond.objective <= point.objective + self.allowance(point.objective) + point.rounding
+        return level and bool((np.square(beyond.residual) > stirred + rounding).any())
 
     def _rough_gap(self, point: Point) -> float:
         if self.problem.small:
