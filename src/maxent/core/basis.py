@@ -119,7 +119,7 @@ class Rebased(Design):
 
     def resolution(self, weights: Floats) -> float:
         terms = self.basis.magnitudes @ (np.abs(weights[self.basis.places]) * (self.basis.places >= 0))
-        return float(1e-16 * terms.max()) ** 2
+        return float(np.square(1e-16 * terms.max()))
 
     def diagonal(self, fitted: _Scored) -> Floats:
         """As if the basis were quite orthogonal."""
@@ -195,7 +195,10 @@ def refined(
         basis, gram = _as_given(problem, weights, among)
     else:
         gram, _ = basis.design.gram(basis.into() @ weights, basis.columns)
-    return _orthogonalised(problem, basis, gram, weights, may_vanish=False)
+    found = _orthogonalised(problem, basis, gram, weights, may_vanish=False)
+    return (
+        found if found and np.abs(found.combinations).max() < 1e100 else None
+    )  # doubts may have underflowed
 
 
 def by_weight(problem: Problem, weights: Floats, anyway: bool) -> ColumnBasis | None:

@@ -27,8 +27,9 @@ def lbfgs(problem: Problem, start: Start) -> Iterator[Point]:
     renewal, rent = 0, max(cost, 10) if cost > _NEARLY_FREE else 0
     for iteration in count():
         yield point
-        if iteration >= rent:  # the passes made so far would have paid for the Hessian itself
-            precondition, rent, renewal = point.preconditioner(exact=True), 2 * iteration + 2, -1
+        # By then the passes would have paid for the Hessian itself, which is 0 if every row is certain.
+        if iteration >= rent and (exact := point.preconditioner(exact=True))(point.residual).any():
+            precondition, rent, renewal = exact, 2 * iteration + 2, -1
             history.clear()
         elif iteration == renewal:
             precondition = point.preconditioner()

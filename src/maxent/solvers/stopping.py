@@ -190,11 +190,23 @@ class StoppingRule:
         if fall < (0.9 if gap > noise else 0.1):
             found = point.own_step[1] if small else gap > 0 or not point.residual.any()
             done = found and gap <= self._allowed(point)
+            if done and len(escaped := self._escaped(point)):
+                return Verdict(point, gap, False, "unbounded", escaped)
             return Verdict(point, gap, small and done, "converged" if done else None)
         spent = last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first)
         if spent and not self._hides_more(point, step):
             return Verdict(point, gap, False, "unbounded", self._leading(step))
         return Verdict(point, gap, False)
+
+    def _escaped(self, point: Point) -> Array:
+        """Weights that have made all their rows certain, beyond a step's notice, and could go on for ever."""
+        problem, weights = point.problem, point.weights
+        idle = (point.diagonal * weights**2 <= 1e-16 * point.objective) & (weights != 0)
+        if not (idle.any() and problem.prior.flat and problem.prior.bounds is None):
+            return _NONE
+        idle &= point.diagonal < 1e-16 * problem.evaluate(np.zeros(len(weights))).diagonal
+        far = problem.evaluate(np.where(idle, 1e6 * weights, weights))
+        return np.flatnonzero(idle) if far.objective <= point.objective + far.rounding else _NONE
 
     def _hides_more(self, point: Point, step: Floats) -> bool:
         """Whether some weight still pulls, once the probabilities that a step is emptying are empty.
