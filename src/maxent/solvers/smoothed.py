@@ -66,6 +66,7 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
                 if model.is_solved_by(step):
                     pull = prior.l1 * (slopes + bends * step[: prior.size])
                     pull += prior.precision * (here.weights + step - prior.mean)[: prior.size]
+                    pull += model.beyond_rounding(step)[: prior.size]
                     floor = max(floor, stepped_bound(problem.evaluate(here.weights), step, pull))
         point = problem.evaluate(_with_zeros(point))
         point.floor = floor
@@ -105,6 +106,12 @@ class _Quadratic:
         return conjugate_gradients(
             self.product, self.precondition, self.target, forcing=forcing, max_steps=max_steps
         )
+
+    def beyond_rounding(self, step: Floats) -> Floats:
+        """What a step leaves undone. The preconditioner misses it among classes that an outlier ties."""
+        left = self.target - self.product(step)
+        rounding = 1e-13 * np.sqrt(self.point.diagonal * self.point.magnitude)
+        return np.asarray(left - np.clip(left, -rounding, rounding))
 
     def is_solved_by(self, step: Floats) -> bool:
         left = self.target - self.product(step)
