@@ -55,7 +55,7 @@ def best_seconds(function):
     times = []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            times.append(median_seconds(function, 9)[0])
+            times.append(median_seconds(function, 25)[0])
     return min(times)
 
 
@@ -71,7 +71,7 @@ def main():
     fits = {solver: best_seconds(partial(arriving(solver, X, y, optimum).fit, X, y)) for solver in SOLVERS}
     solver = min(fits, key=fits.get)
     header("Adult, from a frame", "maxent", "scikit-learn", "Speed-up")
-    seconds = median_seconds(partial(ours.fit, X, y), 9)[0]
+    seconds = median_seconds(partial(ours.fit, X, y), 25)[0]
     peer = f"{solver} {duration(fits[solver])}"
     row(f"Fit {len(X):,} rows", duration(seconds), peer, against(fits[solver] / seconds, 5))
     ours.predict_proba(new)

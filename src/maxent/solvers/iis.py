@@ -45,16 +45,37 @@ def _roots(point: Point, masses: "Blocks[_Masses | None]", lows: Floats, highs: 
     and the steps after the first descend to it: there is nothing to overflow or to cycle.
     """
     step, open_ = np.zeros(len(point.weights)), np.ones(len(point.weights), bool)
+    shift, usual = lows.copy(), np.where(highs > 0, highs, 1.0)
     for _ in range(100):
-        shift = np.where(step > 0, highs, lows)  # so that no exponent is positive
         sums, moments = masses.sum(_tilted_sums, step, shift, open_)
-        mean_total = np.divide(moments, sums, out=np.where(highs > 0, highs, 1.0), where=moments > 0)
-        change = scaling_step(point.problem, point.weights + step, safe_log(sums) + step * shift, mean_total)
-        np.add(step, change, out=step, where=open_)
-        open_ &= np.abs(change) * (highs - lows) > 1e-6  # the error left is about its square
-        if not open_.any():
+        log_sums = safe_log(sums)
+        _tangents(sums, step, shift, usual, log_sums, moments)
+        change = scaling_step(point.problem, point.weights + step, log_sums, moments)
+        if not _advance(change, lows, highs, step, shift, open_):
             break
     return step
+
+
+@kernel
+def _tangents(
+    sums: Floats, step: Floats, shift: Floats, usual: Floats, logs: Floats, moments: Floats
+) -> None:
+    """Undo the shift in each log of a sum, and make each moment that log's slope."""
+    for j in range(len(step)):
+        logs[j] += step[j] * shift[j]
+        moments[j] = moments[j] / sums[j] if moments[j] > 0 else usual[j]
+
+
+@kernel
+def _advance(change: Floats, lows: Floats, highs: Floats, step: Floats, shift: Floats, open_: Array) -> bool:
+    """Move the roots that are still open, and return whether any stays so."""
+    any_open = False
+    for j in range(len(step)):
+        step[j] += change[j] if open_[j] else 0.0
+        shift[j] = highs[j] if step[j] > 0 else lows[j]  # so that no exponent is positive
+        open_[j] &= abs(change[j]) * (highs[j] - lows[j]) > 1e-6  # the error left is about its square
+        any_open |= open_[j]
+    return any_open
 
 
 class _Index(NamedTuple):
