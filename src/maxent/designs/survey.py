@@ -136,10 +136,23 @@ def _scan_dense(columns: Floats, low: Floats, high: Floats) -> None:
             high[j] = max(high[j], columns[i, j])
 
 
+@kernel
+def _pick(rows: SparseRows, places: Array, out: Floats) -> None:
+    for i in range(len(out)):
+        for entry in range(rows.starts[i], rows.stops[i]):
+            place, value = places[rows.indices[entry]], rows.values[entry]
+            if place >= 0:
+                out[i, place] += value
+
+
 def dense_columns(matrix: Matrix, inputs: Array) -> Floats:
     """Some columns, in increasing order, as an array."""
-    columns = matrix if len(inputs) == matrix.shape[1] else matrix[:, inputs]
-    return np.asarray(columns if isinstance(columns, np.ndarray) else columns.toarray())
+    if isinstance(matrix, np.ndarray):
+        return matrix if len(inputs) == matrix.shape[1] else matrix[:, inputs]
+    places, columns = np.full(matrix.shape[1], -1), np.zeros((matrix.shape[0], len(inputs)))
+    places[inputs] = np.arange(len(inputs))
+    _pick(SparseRows.of(matrix), places, columns)
+    return columns
 
 
 def _ranges(batch: Batch, inputs: Array) -> tuple[Floats, Floats]:
@@ -166,7 +179,7 @@ def _heaviest_row(batch: Batch, inputs: Array) -> tuple[float, Floats]:
 
 def _moments(batch: Batch, inputs: Array, origin: Floats) -> tuple[float, Floats, Floats]:
     """About an origin, which is 0 for any input that some row does not store."""
-    columns = batch.rows[:, inputs]
+    columns = dense_columns(batch.rows, inputs) if len(inputs) <= 8 else batch.rows[:, inputs]
     if isinstance(columns, np.ndarray):
         columns = columns - origin
     else:

@@ -30,16 +30,15 @@ def csr(values: Floats, indices: Array, ends: Array, width: int) -> Sparse:
     return matrix
 
 
-def _from_dense(array: Floats) -> Sparse:
-    held, (n_rows, width) = np.flatnonzero(flat := array.ravel()), array.shape
-    ends = np.zeros(n_rows + 1, np.int32)
-    np.cumsum(flat != 0 if width == 1 else np.count_nonzero(array, axis=1), out=ends[1:])
-    return csr(
-        flat.take(held),
-        (held % width).astype(np.int32) if width > 1 else np.zeros(len(held), np.int32),
-        ends,
-        width,
-    )
+@kernel
+def _append_dense(values: Floats, shift: int, out_values: Floats, out_indices: Array, free: Array) -> None:
+    """As `_append`, for the values of an array that are not zero."""
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if values[row, column] != 0:
+                target = np.uint64(free[row])
+                out_values[target], out_indices[target] = values[row, column], column + shift
+                free[row] += 1
 
 
 @kernel
@@ -63,20 +62,27 @@ def _append(
 
 def side_by_side(parts: Sequence[Matrix]) -> Sparse:
     """The parts' columns, joined in order."""
-    n_rows = parts[0].shape[0]
-    parts = [_from_dense(part) if isinstance(part, np.ndarray) else part for part in parts]
-    if len(parts) == 1:
+    if len(parts) == 1 and not isinstance(parts[0], np.ndarray):
         return parts[0]
+    n_rows = parts[0].shape[0]
     ends = np.zeros(n_rows + 1, np.int64)
     for part in parts:
-        ends += part.indptr
+        if isinstance(part, np.ndarray):
+            ends[1:] += part[:, 0] != 0 if part.shape[1] == 1 else np.count_nonzero(part, axis=1)
+    np.cumsum(ends, out=ends)
+    for part in parts:
+        if not isinstance(part, np.ndarray):
+            ends += part.indptr
     *shifts, width = accumulate((part.shape[1] for part in parts), initial=0)
     joined = csr(np.empty(ends[-1]), np.empty(ends[-1], np.int32), ends, width)
 
     def fill(start: int) -> None:
         for part, shift in zip(parts, shifts, strict=True):
-            own = part.indptr[start : start + _RUN + 1]
-            _append(part.data, part.indices, own, shift, joined.data, joined.indices, ends[start:])
+            out = shift, joined.data, joined.indices, ends[start:]
+            if isinstance(part, np.ndarray):
+                _append_dense(np.ascontiguousarray(part[start : start + _RUN]), *out)
+            else:
+                _append(part.data, part.indices, part.indptr[start : start + _RUN + 1], *out)
 
     parallel_map(fill, range(0, n_rows, _RUN))
     return joined
