@@ -136,17 +136,12 @@ def test_bad_input_names_its_cause(options, changes, message):
         ChoiceModel(**options).fit(**arguments | changes)
 
 
-def test_dicts_with_the_same_keys_are_read_as_their_frame():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame({"mode": ["bus", "car", "train"] * 50, "price": random.normal(size=150)})
-    chosen, groups = np.eye(3)[random.integers(3, size=50)].ravel(), np.arange(150) // 3
-    records = frame.to_dict("records")
-    model, expected = (ChoiceModel().fit(rows, chosen, groups=groups) for rows in (records, frame))
-    assert str(model.summary()) == str(expected.summary())
-    assert np.isfinite(model.standard_errors_).sum() == 3
-    assert_array_equal(
-        model.predict_proba(records, groups=groups), expected.predict_proba(frame, groups=groups)
-    )
+def test_in_dicts_a_string_is_an_indicator_and_an_absent_key_is_zero():
+    rows = [{"mode": mode, "price": price} for price in (10, 12) for mode in "12"]
+    rows[-1]["price"] = 13
+    model = ChoiceModel().fit(rows, [30, 10, 60, 10], groups=[0, 0, 1, 1])
+    new = [{"mode": "1"}, {"mode": "2", "price": 1}]
+    assert_allclose(model.predict_proba(new, groups=[0, 0]), [6 / 7, 1 / 7])
 
 
 def test_too_many_weights_for_a_rank_are_counted_and_the_summary_says_so():

@@ -253,6 +253,15 @@ def test_a_difference_is_found_beside_inputs_that_need_a_strong_prior(g, beside)
     assert model.model_.held_out["accuracy"] == pytest.approx(best, abs=0.025)
 
 
+@pytest.mark.parametrize(("n_rows", "n_categories", "l1"), [(120, 15, 0.0), (400, 1, "auto")])
+def test_a_difference_survives_wide_rows_and_the_search_for_l1(g, n_rows, n_categories, l1):
+    large, small = g.normal(size=(2, 2000)) * [[1000], [1]]
+    levels = {f"c{j}": g.choice(list("abcdefghijklmn"), 2000) for j in range(n_categories)}
+    table, y = {"a": large, "b": large + small, **levels}, g.random(2000) < expit(4 * small)
+    model = MaxEntClassifier("auto", l1=l1).fit({k: cells[:n_rows] for k, cells in table.items()}, y[:n_rows])
+    assert model.score(table, y) == pytest.approx(np.mean((small > 0) == y), abs=0.03)
+
+
 def test_a_constant_with_gaps_is_not_standardised_into_a_signal(g):
     x, y = g.normal(size=300), g.integers(2, size=300)
     model = MaxEntClassifier("auto").fit({"x": x, "fee": np.where(g.random(300) < 0.2, np.nan, 0.7)}, y)

@@ -17,13 +17,12 @@ from maxent.choose.sets import ChoiceSets, one_for_each_row
 from maxent.core.prior import Prior
 from maxent.core.report import Report
 from maxent.data import model_file
-from maxent.data.frames import from_records
 from maxent.data.table import Table
 from maxent.designs.survey import check_matrix
 from maxent.errors import FitWarning
 from maxent.features import Encoder, count_rows, fit_encoder, restore_encoder
 from maxent.features.encoder import InputNamer
-from maxent.features.forms import are_dicts, settled
+from maxent.features.forms import settled
 from maxent.features.roles import MAGNITUDES, roles_in
 from maxent.features.table import TableEncoder
 from maxent.runtime.blocks import LocalBlocks
@@ -83,7 +82,7 @@ class ChoiceModel:
         `offsets` are added to the scores, and -inf makes a candidate unavailable.
         """
         settings = Settings(solver=self.solver, tol=self.tol, max_iter=self.max_iter, n_jobs=self.n_jobs)
-        rows = _tabled(settled(F))
+        rows = settled(F)
         if not (n_rows := count_rows(rows)):
             raise ValueError("There are no rows to fit.")
         sets, counts = ChoiceSets.of(groups, n_rows), one_for_each_row(counts, n_rows, "counts")
@@ -212,15 +211,6 @@ class ChoiceModel:
 
 def _itself(matrix: Matrix) -> Matrix:
     return matrix
-
-
-def _tabled(rows: Any) -> Any:
-    """Dicts that all have the same keys, and a category among them, are the rows of a table."""
-    if not (are_dicts(rows) and rows and all(row.keys() == rows[0].keys() for row in rows)):
-        return rows
-    kinds = {type(value) for row in rows for value in row.values()}
-    has_category = any(issubclass(kind, str) for kind in kinds)
-    return from_records(rows) if has_category and not kinds & {list, tuple, set} else rows
 
 
 def _roles(rows: Any, stated: Mapping[str, str] | None) -> Mapping[str, str] | None:

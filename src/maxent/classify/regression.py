@@ -116,10 +116,12 @@ class Regression:
 
     def _may_rotate(self, batches: Blocks[Batch]) -> bool:
         settings = self.settings
-        gaussian = settings.prior_variance != np.inf and settings.l1 == 0 and not self.schema.number_variance
-        return (
-            gaussian and settings.solver == "auto" and isinstance(batches, LocalBlocks) and len(batches) == 1
-        )
+        gaussian = settings.prior_variance != np.inf and settings.l1 == 0
+        numbers = self.schema.standardized
+        mixed = numbers is not None and 0 < len(numbers) < self.n_inputs
+        two_variances = mixed and (settings.tuned or self.schema.number_variance)  # or it may come to that
+        whole = isinstance(batches, LocalBlocks) and len(batches) == 1
+        return gaussian and not two_variances and settings.solver == "auto" and whole
 
     def _rotated(self, batches: LocalBlocks[Batch]) -> Blocks[Batch]:
         """Under a Gaussian prior the weights lie in the span of the rows, so wide rows can be made short."""

@@ -104,7 +104,8 @@ def select(dataset: Dataset, link: Link, class_totals: Floats, watch: Watcher | 
     choice = vary(penalty, free)
     if settings.tuned and settings.chooses_l1:
         weak = rounded(min(_ROOM_FOR_L1 * choice.tried.variance, search.most_variance))
-        choice = vary(penalty._replace(variance=weak, l1=first_l1()), ["l1", "variance", "l1"])
+        sparse = vary(penalty._replace(variance=weak, l1=first_l1()), ["l1", "variance", "l1"])
+        choice = min(sparse, choice, key=lambda each: chosen.loss(each.tried).value)
     return Selection(recipe, choice.refined, chosen.loss(choice.tried).scores)
 
 
