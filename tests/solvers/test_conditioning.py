@@ -299,3 +299,12 @@ def test_a_slight_l1_term_on_separable_words_is_finished_by_exact_steps():
     pulls = 1e5 * X.T @ (np.eye(p.shape[1])[y] - p)
     assert np.abs(pulls).max() == approx(0.1, rel=1e-3)
     assert_allclose(pulls.T[model.coef_ != 0], 0.1 * np.sign(model.coef_[model.coef_ != 0]), rtol=1e-2)
+
+
+@pytest.mark.parametrize("far", [1e12, 3e12])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_one_far_row_that_the_rest_agree_with_is_no_separation(seed, far):
+    X, y = sample(n_rows=50, n_inputs=3, density=0.5, seed=seed)
+    rest = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(X := X.toarray(), y)
+    model = MaxEntClassifier(np.inf).fit(np.r_[X, [[far, 0, 0]]], np.r_[y, rest.coef_[:, 0].argmax()])
+    assert model.report_.objective == approx(-rest.predict_log_proba(X)[np.arange(50), y].sum(), rel=1e-4)

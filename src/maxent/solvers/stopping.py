@@ -201,8 +201,11 @@ class StoppingRule:
     def _escaped(self, point: Point) -> Array:
         """Weights that have made all their rows certain, beyond a step's notice, and could go on for ever."""
         problem, weights = point.problem, point.weights
-        idle = (point.diagonal * weights**2 <= 1e-16 * point.objective) & (weights != 0)
-        if not (idle.any() and problem.prior.flat and problem.prior.bounds is None):
+        if not problem.prior.flat or problem.prior.bounds is not None:
+            return _NONE
+        if abs(point.objective) < min(point.rounding, 1e-9 * self._first):  # every row is certain
+            return self._leading(weights)
+        if not (idle := (point.diagonal * weights**2 <= 1e-16 * point.objective) & (weights != 0)).any():
             return _NONE
         idle &= point.diagonal < 1e-16 * problem.evaluate(np.zeros(len(weights))).diagonal
         far = problem.evaluate(np.where(idle, 1e6 * weights, weights))
@@ -216,7 +219,7 @@ class StoppingRule:
         problem = point.problem
         beyond = problem.evaluate(problem.prior.clip(point.weights + 60 * step))
         stirred = 1e4 * max(point.decrement(step), 1e-14 * self._first) * beyond.diagonal
-        rounding = 1e-24 * self._first * problem.evaluate(np.zeros(len(step))).diagonal
+        rounding = 1e-28 * self._first * problem.evaluate(np.zeros(len(step))).diagonal
         level = beyond.objective <= point.objective + self.allowance(point.objective) + point.rounding
         return level and bool((np.square(beyond.residual) > stirred + rounding).any())
 
