@@ -159,6 +159,8 @@ class StoppingRule:
                 gap = min(gap, newton_gap(point))
             elif last:
                 gap = min(gap, iterated_gap(point))
+        if point.rounding > abs(point.objective):  # then the gradient is noise too, and proves nothing
+            gap = max(gap, abs(point.objective))
         return Verdict(point, gap, True, "converged" if settled and gap <= allowed else None)
 
     def _judge_without_prior(self, point: Point, last: bool) -> Verdict:
