@@ -237,3 +237,8 @@ def test_a_model_of_named_features_gives_their_frame_the_same_answers():
     model = exact().fit(rows, CASE)
     assert_allclose(model.predict_proba(pd.DataFrame(rows)), model.predict_proba(rows))
     assert_allclose(model.predict_proba([{"prev": None}]), model.predict_proba([{}]))
+
+
+def test_no_break_spaces_between_an_events_tokens(cli):
+    counts = cli("train", "a", "--counts", "-", "--json", a="in\xa0a\xa0b\nout c\n").json["counts"]
+    assert (set(counts["label"]), set(counts["input"])) == ({"in", "out"}, {"a", "b", "c"})

@@ -58,6 +58,11 @@ def _label(token: str, libsvm: bool) -> str | list[str] | None:
     return None if token in (_UNKNOWN, "") else trimmed(token)
 
 
+def _plainly_spaced(line: str) -> str:
+    """No-break spaces part the tokens of a line that has no other spaces."""
+    return _PADDING.sub(" ", line) if re.search("[ \t]", line.strip()) else line.replace("\xa0", " ")
+
+
 def _with_label_slot(block: str, position: str, known: Collection[str]) -> str:
     """Put `?` for the label on each line that has no known label in that place."""
     first = position == "first"
@@ -81,7 +86,7 @@ def read_sparse(
     position = options.label_position or "first"
     batch, known = _Scanned(), set(known)
     for line, block in source.blocks():
-        block = _PADDING.sub(" ", block) if "\xa0" in block else block
+        block = "".join(map(_plainly_spaced, split_lines(block))) if "\xa0" in block else block
         if labels_optional and not libsvm and position != "none":
             block = _with_label_slot(block, position, known)
         try:
