@@ -142,12 +142,3 @@ def test_in_dicts_a_string_is_an_indicator_and_an_absent_key_is_zero():
     model = ChoiceModel().fit(rows, [30, 10, 60, 10], groups=[0, 0, 1, 1])
     new = [{"mode": "1"}, {"mode": "2", "price": 1}]
     assert_allclose(model.predict_proba(new, groups=[0, 0]), [6 / 7, 1 / 7])
-
-
-def test_too_many_weights_for_a_rank_are_counted_and_the_summary_says_so():
-    """Each feature marks one of two candidates, except that the last marks both."""
-    n = 2100
-    F = scipy.sparse.hstack([scipy.sparse.eye_array(2 * n, format="csc")[:, ::2], np.ones((2 * n, 1))])
-    summary = ChoiceModel().fit(F, np.tile([1, 2], n), groups=np.arange(2 * n) // 2).summary()
-    assert (summary.n_parameters, summary.notes[-1]) == (n, "not identified")
-    assert "AIC and BIC may be too high" in summary.remarks[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
-from maxent.choose.estimates import MOST_STANDARD_ERRORS, Summary, uncertainty
+from maxent.choose.estimates import Summary, uncertainty
 from maxent.choose.fitting import fit_choices
 from maxent.choose.priors import prior_of
 from maxent.choose.sets import ChoiceSets, one_for_each_row
@@ -106,7 +106,7 @@ class ChoiceModel:
             fit = fit_choices(
                 matrix, sets, counts, sets.checked_offsets(offsets), prior, settings, name_input
             )
-            errors, notes, n_parameters = uncertainty(fit, reference)
+            errors, notes, n_parameters, remarks = uncertainty(fit, reference)
         weights = self._sign * fit.point.weights + 0.0
         summary = Summary(
             names,
@@ -116,7 +116,7 @@ class ChoiceModel:
             n_parameters,
             float(counts.sum()),
             len(sets),
-            _remarks(encoder, prior),
+            remarks + _remarks(encoder),
             fit.report,
         )
         self._fitted = encoder, summary
@@ -153,12 +153,7 @@ class ChoiceModel:
     @property
     def standard_errors_(self) -> Floats:
         """NaN for a weight that is at a bound, or that the data do not determine."""
-        if len(self.coef_) > MOST_STANDARD_ERRORS:
-            raise ValueError(
-                f"Standard errors are given for at most {MOST_STANDARD_ERRORS:,} weights, "
-                f"and this model has {len(self.coef_):,}."
-            )
-        return self.summary().standard_errors
+        return self.summary().require_standard_errors()
 
     @property
     def feature_names_(self) -> list[str]:
@@ -220,14 +215,9 @@ def _roles(rows: Any, stated: Mapping[str, str] | None) -> Mapping[str, str] | N
     return {name: "category" for name, (role, _) in roles_in(rows, {}).items() if role == "text"}
 
 
-def _remarks(encoder: Encoder, prior: Prior) -> list[str]:
-    """What became of a table's columns and the count of parameters, where that may be a surprise."""
+def _remarks(encoder: Encoder) -> list[str]:
+    """What became of a table's columns, where that may be a surprise."""
     remarks = []
-    if prior.size > MOST_STANDARD_ERRORS and not prior.gaussian:
-        remarks.append(
-            f"With over {MOST_STANDARD_ERRORS:,} weights, a feature that is a combination of others "
-            "counts as a parameter, so the AIC and BIC may be too high."
-        )
     for name, role, _, missing in encoder.describe():
         if role == "id":
             remarks.append(f"{quoted(name)} looks like an ID, and was left out.")

@@ -83,10 +83,10 @@ class SparseCandidates(CandidatePiece):
         if (squares <= 1e3 * hessian.diagonal()).all():
             return hessian
         # Too much cancelled, which cannot happen if features are measured from the likeliest candidate.
-        return self._covariance(_from_the_top(self.features, self.ends, p), p)[0]
+        return self._covariance(from_the_top(self.features, self.ends, p), p)[0]
 
 
-def _from_the_top(features: Matrix, ends: Array, ranks: Floats) -> Matrix:
+def from_the_top(features: Matrix, ends: Array, ranks: Floats) -> Matrix:
     """Each candidate's features, less those of the one in its context with the highest rank."""
     contexts = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
     return features - features[np.lexsort((-ranks, contexts))[ends[:-1]][contexts]]
@@ -132,7 +132,7 @@ class CandidateDesign(CellDesign, Mixable):
 
     def from_the_chosen(self) -> tuple["CandidateDesign", Floats]:
         """The same design and its `observed`, measured so that a nearly certain choice cancels nothing."""
-        features = _from_the_top(self.features, self.ends, self.chosen)
+        features = from_the_top(self.features, self.ends, self.chosen)
         design = CandidateDesign(features, self.ends, self.chosen, self.offsets, self.origins)
         return design, self.chosen @ features
 
