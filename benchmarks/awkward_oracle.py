@@ -120,10 +120,13 @@ class Oracle:
         log_p = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
         return -(self.counts * log_p).sum(), np.exp(log_p)
 
+    def _scores(self, weights):
+        return self._by_group(product(*self._integers, [Fraction(*w.as_integer_ratio()) for w in weights]))
+
     def objective(self, weights):
         """Of the weights exactly as they are."""
-        scores, w = product(*self._integers, list(map(Fraction, weights))), np.asarray(weights, LONG)
-        return float(self._loss(self._by_group(scores))[0] + self.precision @ w**2 / 2 + self.l1 @ np.abs(w))
+        w = np.asarray(weights, LONG)
+        return float(self._loss(self._scores(w))[0] + self.precision @ w**2 / 2 + self.l1 @ np.abs(w))
 
     @cached_property
     def _reach(self):
@@ -151,10 +154,7 @@ class Oracle:
         w, scores = np.zeros(len(axes), LONG), np.zeros(self.counts.shape, LONG)
         if self.non_negative:
             start = 1e8 * self._reach
-            w, scores = (
-                start.astype(LONG),
-                self._by_group(product(*self._integers, list(map(Fraction, start)))),
-            )
+            w, scores = start.astype(LONG), self._scores(start)
         kinked = self.non_negative or self.l1.any()
         softness = LONG(1e-2) * self.counts.sum() / len(w)
         earlier = w
@@ -169,7 +169,8 @@ class Oracle:
             gain, length, change = -gradient @ step, LONG(1), deviations @ step
             size = loss + self.precision @ w**2 / 2 + self.l1 @ np.abs(w)
             if kinked and softness > 1e-12 * size / len(w) and gain < 0.1 * softness:
-                softness, earlier = softness / 30, w
+                # Weights and scores drift apart by rounding, and a steep slope at a bound would profit by it.
+                softness, earlier, scores = softness / 30, w, self._scores(w)
                 continue
             if (
                 gain < (1e-14 * size if kinked else 1e-17 * self.counts.sum())
@@ -197,7 +198,9 @@ class Oracle:
         """Whether Newton's steps never stop emptying some probability, so that no optimum is finite."""
         if self.precision.any() or self.l1.any() or not self.rank:
             return False
-        _, _, emptying, inside = self._solution
+        optimum, _, emptying, inside = self._solution
+        if optimum < np.log(2) * self.counts.min(where=self.counts > 0, initial=np.inf):
+            return True  # every choice is the likeliest, so longer weights are better still
         if self.non_negative and inside.any():
             return Oracle(
                 self.features[:, :, inside], self.counts, self.precision[inside], self.l1[inside]

@@ -7,12 +7,12 @@ import scipy.sparse
 import scipy.special
 
 from benchmarks.awkward import generate, judge
-from maxent import MaxEntClassifier
+from maxent import ChoiceModel, MaxEntClassifier
 
 OUTLIERS_THAT_SPLIT_THE_CLASSES = [201, 498, 758, 852, 944, 1111]
 SEPARABLE, OUTLIERS_THAT_LOOK_LIKE_SEPARATION = [565, 834, 201073, 201553, 401608], [51624]
-TILTED_BY_A_CHANGE_OF_BASIS = [51819]
-NOISY_OBJECTIVES, TINY_PROBABILITIES_IN_THE_HESSIAN = [911, 1698, 501262], [1757]
+TILTED_BY_A_CHANGE_OF_BASIS = [51819, 601985]
+NOISY_OBJECTIVES, TINY_PROBABILITIES_IN_THE_HESSIAN = [911, 1698, 501262, 605908], [1757]
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="The oracle needs extended precision.")
@@ -60,4 +60,33 @@ def test_a_code_for_missing_beside_thousands_of_words(n_classes, n_missing):
     bounds, options = scipy.optimize.Bounds(-np.inf, high), {"ftol": 1e-12}
     best = scipy.optimize.minimize(objective, np.zeros(len(high)), jac=True, bounds=bounds, options=options)
     assert report.converged and report.proven
+    assert report.objective == pytest.approx(best.fun, rel=1e-4)
+
+
+@pytest.mark.parametrize("n_levels", [600, 4200])
+@pytest.mark.parametrize("job", ["classify", "choose"])
+def test_a_code_for_missing_is_no_separation_among_thousands_of_weights(job, n_levels):
+    """The coded rows agree with the slope of the others, so they cost nothing at the others' optimum."""
+    random, n = np.random.default_rng(0), 8 * n_levels
+    levels = scipy.sparse.csr_array((np.ones(n), (np.arange(n), np.arange(n) % n_levels)))
+    x = random.normal(size=n)
+    y = x + random.logistic(size=n) > 0
+    y[:n_levels], y[n_levels : 2 * n_levels] = False, True
+    clean = scipy.sparse.hstack([x[:-2, None], levels[:-2]], "csr")
+    x, y[-2:] = np.r_[x[:-2], 0, 0] + (np.arange(n) < n - 2) * 1.7e9, False
+    X = scipy.sparse.hstack([x[:, None], levels], "csr")
+    if job == "classify":
+        report = MaxEntClassifier(np.inf).fit(X, y).report_
+    else:
+        others = scipy.sparse.csr_array((np.full(n, 1.7e9), (np.arange(n), np.zeros(n, int))), X.shape)
+        rows, groups = scipy.sparse.vstack([X, others], "csr"), np.tile(np.arange(n), 2)
+        report = ChoiceModel().fit(rows, np.r_[y, ~y].astype(float), groups=groups).report_
+
+    def objective(weights):
+        scores = clean @ weights
+        loss = np.logaddexp(0, np.where(y[:-2], -scores, scores)).sum()
+        return loss, (scipy.special.expit(scores) - y[:-2]) @ clean
+
+    best = scipy.optimize.minimize(objective, np.zeros(n_levels + 1), jac=True, method="L-BFGS-B", tol=1e-12)
+    assert report.converged
     assert report.objective == pytest.approx(best.fun, rel=1e-4)

@@ -67,6 +67,14 @@ class ColumnBasis:
         return scipy.sparse.csr_array((values, where), shape=(size, size))
 
     @cached_property
+    def errors(self) -> Floats:
+        """For each weight of `design`, the length of the rounding that combining left in its column."""
+        errors, held = np.zeros(self.design.size), self.places >= 0
+        terms = self.magnitudes @ np.abs(self.combinations - np.eye(len(held)))
+        errors[self.places[held]] = np.broadcast_to(1e-16 * terms[:, None], held.shape)[held]
+        return errors
+
+    @cached_property
     def flat_directions(self) -> Floats:
         """For each vanished column, the combination of X that is zero, without its terms that are noise."""
         kept, directions = self.lengths > 0, self.combinations[:, self.lengths == 0]
@@ -133,6 +141,9 @@ class Rebased(Design):
 
     def through_axes(self, rows: Floats) -> Floats:
         return np.asarray(rows @ self._into)
+
+    def slope_errors(self, observed: Floats) -> Floats:
+        return self.inner.slope_errors(self.basis.observed)
 
     def orthogonal_axes(self, fitted: _Scored) -> tuple[Sparse, Floats]:
         return self.basis.expanded(self.basis.combinations), self.inner.diagonal(fitted.fitted)

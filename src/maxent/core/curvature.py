@@ -59,8 +59,11 @@ class Curvature:
         return np.asarray((gradient if self.axes is None else self.axes.T @ gradient)[self.kept])
 
     def __call__(self, vector: Floats) -> Floats:
-        solution = np.zeros(len(vector))
-        solution[self.kept] = self.factor(self._reduced(vector))
+        return self._solve(self._reduced(vector))
+
+    def _solve(self, reduced: Floats) -> Floats:
+        solution = np.zeros(self.design.size)
+        solution[self.kept] = self.factor(reduced)
         return centred(solution if self.axes is None else self.axes @ solution, self.shifts)
 
     def shift_of(self, weights: Floats) -> Floats:
@@ -93,6 +96,14 @@ class Curvature:
     def unexplained(self, weights: Floats, gradient: Floats) -> float:
         """The largest squared slope, in units of its curvature, along a direction that was dropped."""
         return self.factor.unexplained(self._reduced(gradient - self.shift_of(weights) * self.precision))
+
+    def noise(self, observed: Floats) -> float:
+        """The decrement that rounding could hide in the gradient."""
+        return self.factor.reach(self.design.slope_errors(observed)[self.kept])
+
+    def stray(self, errors: Floats) -> Floats:
+        """The step that errors in the gradient would cause, given in the coordinates of `hessian`."""
+        return self._solve(errors[self.kept])
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, for a design without shifts."""

@@ -85,6 +85,10 @@ class Design(Protocol):
         """Linear functions of the coordinates of `hessian`, as functions of the weights."""
         return rows
 
+    def slope_errors(self, observed: Floats) -> Floats:
+        """The rounding in `expected - observed`, in the coordinates of `hessian`."""
+        return 1e-15 * np.abs(observed)
+
     def orthogonal_axes(self, fitted: Any) -> tuple[Sparse, Floats] | None:
         """If it has found directions in which the Hessian is nearer diagonal: those, and that diagonal."""
         return None

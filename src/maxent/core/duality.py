@@ -45,10 +45,8 @@ def newton_gap(point: Point) -> float:
     divergence from p is at most Σ p δ², the gap is at most the step's decrement. It is inf if the step was
     not found exactly, or if it would make a probability negative, as it always does under separation.
     """
-    step, exact = point.own_step
-    if not (exact and point.own_fall < _SAFE_FALL):
-        return math.inf
-    return point.decrement(step)
+    _, exact = point.own_step
+    return point.own_decrement if exact and point.own_fall < _SAFE_FALL else math.inf
 
 
 def stepped_bound(point: Point, step: Floats, surplus: Floats) -> float:

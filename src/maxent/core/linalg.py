@@ -29,6 +29,7 @@ class Factor:
         self._triangle, self._rest = np.asfortranarray(factor[:rank, :rank]), factor[:rank, rank:]
         self.least_pivot = float(factor[rank - 1, rank - 1] ** 2) if rank else 1.0
         """As a share of its diagonal entry. It is 0 if an unknown that has some curvature was dropped."""
+        self._least_kept = self.least_pivot
         if rank < np.count_nonzero(scale):
             self.least_pivot = 0.0
 
@@ -48,6 +49,10 @@ class Factor:
         """The y for which Aᵀy = b, in the unknowns that were kept."""
         scaled = (b.T * self._scale).T[self._kept]
         return np.asarray(solve_triangular(self._triangle, scaled, trans="T", check_finite=False))
+
+    def reach(self, errors: Floats) -> float:
+        """About the most that b · x could be, for a right-hand side b that is made of such errors."""
+        return float(np.square((errors * self._scale)[self._kept]).sum()) / self._least_kept
 
     def unexplained(self, b: Floats) -> float:
         """The most by which the solution misses an equation, squared and over its diagonal entry."""

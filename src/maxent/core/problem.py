@@ -172,6 +172,12 @@ class Point:
         return step, whole and exact and self._gain(step) >= -self.rounding
 
     @cached_property
+    def own_decrement(self) -> float:
+        """What `own_step` gains, at most, given the rounding in the gradient."""
+        noise = self.curvature.noise(self.problem.observed)
+        return float((self.decrement(self.own_step[0]) ** 0.5 + noise**0.5) ** 2)
+
+    @cached_property
     def own_fall(self) -> float:
         """The most that `own_step` takes off any log probability, to first order."""
         return self.problem.design.steepest_fall(self.fitted, self.own_step[0])

@@ -136,6 +136,9 @@ class CandidateDesign(CellDesign, Mixable):
         design = CandidateDesign(features, self.ends, self.chosen, self.offsets, self.origins)
         return design, self.chosen @ features
 
+    def listed(self) -> tuple["CandidateDesign", Floats]:
+        return self.from_the_chosen()
+
     def gram(self, weights: Floats, columns: Array) -> tuple[Floats, Floats]:
         gram, squares = self.fitted(weights).sum(_gram, columns)
         shared = 0.0 if self.origins is None else self.origins[columns] * math.sqrt(self.chosen.sum())

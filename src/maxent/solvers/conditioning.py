@@ -1,5 +1,6 @@
 """When a fit moves to a better basis, or to the whole Hessian. An ordinary fit never pays for either."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -15,6 +16,8 @@ from maxent.solvers.newton import factorises
 DOUBTFUL = 1e-9
 """A Hessian whose least pivot is smaller, beside its diagonal, keeps too few digits."""
 _MOST_CHANGES, _MOST_PASSES = 8, 200
+_MOST_WORK = 3e9
+"""A fit that is stuck may spend about a second on each Hessian, however quick its passes are."""
 
 
 class Conditioning:
@@ -27,6 +30,7 @@ class Conditioning:
         self.of_columns: ColumnBasis | None = None
         """The first basis, which knows the directions in which no row varies."""
         self.examined = given.design.mixable() is None
+        self._by_weight = False
         self._least_pivot, self._changes_left = DOUBTFUL, 0 if self.examined else _MOST_CHANGES
 
     def point(self, iterate: Iterate) -> Point:
@@ -46,10 +50,13 @@ class Conditioning:
             self.of_columns = basis_for(self.given)
         return not examined and self._adopt(self.of_columns)
 
-    def factorise(self) -> bool:
-        """Take to the whole Hessian, unless it costs too many passes. Return whether that is a change."""
+    def factorise(self, *, stuck: bool = False) -> bool:
+        """Take to the whole Hessian, unless it costs too much. Return whether that is a change."""
         given = self.given
-        if given.small or given.spread is not None or given.passes_per_hessian > _MOST_PASSES:
+        affordable = stuck and given.passes_per_hessian * given.design.work <= _MOST_WORK
+        if given.small or given.spread is not None:
+            return False
+        if not (affordable or given.passes_per_hessian <= _MOST_PASSES):
             return False
         if given.prior.kinked and given.design.size > MOST_KINKED:
             return False
@@ -63,17 +70,29 @@ class Conditioning:
 
         Only one that is `stuck`, with no solver to turn to, takes a basis that makes every pass much slower.
         """
-        if self.examine() | (not self.given.prior.sparse and self.factorise()):
+        if self.examine() | (not self.given.prior.sparse and self.factorise(stuck=stuck)):
             return True
         if not self._changes_left:
             return False
         attempts = [partial(refined, self.given, self.basis, weights)]
-        by_columns = self.basis is None or self.basis.design.labelled
-        if by_columns and (stuck or factorises(self.given)):
+        if not self._by_weight and (stuck or (factorises(self.given) and self.given.design.labelled)):
             # Combining single weights costs more, so it goes first only once columns have been tried twice.
             place = 0 if self._changes_left < _MOST_CHANGES - 1 else 1
-            attempts.insert(place, partial(by_weight, self.given, weights, stuck))
+            attempts.insert(place, partial(self._listed, weights, stuck))
         return any(self._adopt(attempt()) for attempt in attempts)
+
+    def _listed(self, weights: Floats, anyway: bool) -> ColumnBasis | None:
+        basis = by_weight(self.given, weights, anyway)
+        self._by_weight = basis is not None
+        return basis
+
+    def refine_if(self, weights: Floats, helps: Callable[[ColumnBasis], bool]) -> bool:
+        """Whether the best basis for these weights `helps`. If so, it is taken."""
+        basis = refined(self.given, self.basis, weights) if self._changes_left else None
+        if (best := basis or self.basis) is None or not helps(best):
+            return False
+        self._adopt(basis)
+        return True
 
     def with_sound_curvature(self, point: Point) -> Point:
         """The point, in a basis where its Hessian can be trusted, if there is one."""

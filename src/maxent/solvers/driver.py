@@ -226,6 +226,8 @@ class _Run:
         self.history[-1] = Step(*last[:2], *sums, *last[5:])
         scale, blur = max(abs(point.objective), 1e-300), point.problem.design.resolution(point.weights)
         gap = max(verdict.gap, slack(point), blur, min(tilt(point, point.weights), self.rule.tol * scale))
+        if self.problem.spread is None:
+            gap = min(gap, scale)  # no objective is negative
         floor = point.objective - gap
         history = tuple(
             Step(*step[:5], max(step.objective - floor, 0.0) / scale, step.seconds) for step in self.history

@@ -9,11 +9,13 @@ Constraints have no use for a relative objective: each must hold to `tol` times 
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
+from maxent.core.basis import ColumnBasis
 from maxent.core.duality import iterated_gap, lower_bound, newton_gap, unbalanced_bound
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Status
@@ -172,6 +174,8 @@ class StoppingRule:
         if not (plain or point.problem.small):
             if not conditioning.factorise():
                 conditioning.examine()
+            if conditioning.point(point).rounding > 1e-10 * self._first:  # large terms cancel in the scores
+                conditioning.improve(point.weights, stuck=True)
             point = conditioning.point(point)
         if small := point.problem.small:
             point = conditioning.with_sound_curvature(point)
@@ -189,16 +193,22 @@ class StoppingRule:
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
         fall = point.own_fall if small else point.problem.design.steepest_fall(point.fitted, step)
         noise = max(point.problem.design.resolution(point.weights), tilt(point, step))
+        if small and fall < 0.9 and conditioning.basis is not None:
+            stray = point.curvature.stray(conditioning.basis.errors)  # rounded rows may hide a separation
+            fall += max(point.problem.design.steepest_fall(point.fitted, way * stray) for way in (1, -1))
         if fall < (0.9 if gap > noise else 0.1):
             found = point.own_step[1] if small else gap > 0 or not point.residual.any()
+            gap = point.own_decrement if small else gap
             done = found and gap <= self._allowed(point)
             if done and len(escaped := self._escaped(point)):
                 return Verdict(point, gap, False, "unbounded", escaped)
             return Verdict(point, gap, small and done, "converged" if done else None)
         spent = last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first)
-        if spent and not self._hides_more(point, step):
-            return Verdict(point, gap, False, "unbounded", self._leading(step))
-        return Verdict(point, gap, False)
+        if not spent or self._hides_more(point, step):
+            return Verdict(point, gap, False)
+        if not small and conditioning.improve(point.weights, stuck=True):
+            return self._judge_without_prior(conditioning.point(point), last)
+        return Verdict(point, gap, False, "unbounded", self._leading(step))
 
     def _escaped(self, point: Point) -> Array:
         """Weights that have made all their rows certain, beyond a step's notice, and could go on for ever."""
@@ -220,10 +230,22 @@ class StoppingRule:
         """
         problem = point.problem
         beyond = problem.evaluate(problem.prior.clip(point.weights + 60 * step))
-        stirred = 1e4 * max(point.decrement(step), 1e-14 * self._first) * beyond.diagonal
-        rounding = 1e-28 * self._first * problem.evaluate(np.zeros(len(step))).diagonal
-        level = beyond.objective <= point.objective + self.allowance(point.objective) + point.rounding
-        return level and bool((np.square(beyond.residual) > stirred + rounding).any())
+        if not beyond.objective <= point.objective + self.allowance(point.objective) + point.rounding:
+            return not problem.small  # a step by conjugate gradients may be too rough to show anything
+        least = 1e4 * max(point.decrement(step), 1e-14 * self._first)
+
+        def pulled(there: Point, errors: Floats | float = 0.0) -> bool:
+            rounding = 1e-28 * there.problem.evaluate(np.zeros(len(step))).diagonal + np.square(errors)
+            return bool((np.square(there.residual) > least * there.diagonal + self._first * rounding).any())
+
+        def pulled_in(basis: ColumnBasis) -> bool:
+            inner = replace(problem, design=basis.design, observed=basis.observed)
+            return pulled(inner.evaluate(basis.into() @ beyond.weights), basis.errors)
+
+        # In the rows that are left, a column that was centred on its outliers is almost a constant.
+        return pulled(beyond) or (
+            problem.prior.bounds is None and self.conditioning.refine_if(beyond.weights, pulled_in)
+        )
 
     def _rough_gap(self, point: Point) -> float:
         if self.problem.small:
