@@ -165,7 +165,7 @@ def without_shared_part(features: Matrix, ends: Array) -> tuple[Matrix, Floats |
 
     That changes no probability. It keeps timestamps accurate, and makes a feature that is constant within
     groups exactly 0, where it would otherwise leave rounding error in the Hessian. Also return the
-    typical size of what was subtracted from each feature, if anything was.
+    typical size of what was subtracted from each feature where it varies, if anything was.
     """
     sizes, n_rows = np.diff(ends), features.shape[0]
     if isinstance(features, np.ndarray):
@@ -174,11 +174,13 @@ def without_shared_part(features: Matrix, ends: Array) -> tuple[Matrix, Floats |
         if (np.abs(firsts).max(axis=0) <= 1e3 * np.abs(features[rows] - firsts).max(axis=0)).all():
             return features, None
         shared = np.repeat(features[ends[:-1]], sizes, axis=0)
-        return np.subtract(features, shared, out=shared), np.abs(firsts).mean(axis=0)
+        differing = features[rows] != firsts
+        return np.subtract(features, shared, out=shared), np.abs(firsts * differing).mean(axis=0)
     members = scipy.sparse.csr_array((np.ones(n_rows), np.arange(n_rows), ends), shape=(len(sizes), n_rows))
     holders = members @ (features != 0).astype(np.float64)
     holders.data = holders.data == np.repeat(sizes, np.diff(holders.indptr))
     if not holders.data.any():
         return features, None
     shared = features[ends[:-1]].multiply(holders)
-    return scipy.sparse.csr_array(features - members.T @ shared), abs(shared).mean(axis=0)
+    features = scipy.sparse.csr_array(features - members.T @ shared)
+    return features, abs(shared.multiply(members @ abs(features) != 0)).mean(axis=0)
