@@ -68,6 +68,49 @@ def test_near_copies_do_not_give_away_coin_flips(g, pattern, length):
     assert trained(rows, labels).held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+EDITS = {
+    "changed": lambda g, text: (
+        text[: (at := g.integers(9))] + words(g, "w", 2000, 2).split() + text[at + 2 :]
+    ),
+    "added": lambda g, text: text + words(g, "w", 2000, 2).split(),
+    "dropped": lambda g, text: np.delete(text, g.choice(10, 2, replace=False)).tolist(),
+    "quoted": lambda g, text: words(g, "w", 2000, 7).split() + text,
+}
+
+
+@pytest.mark.parametrize("n_copies", [1, 4])
+@pytest.mark.parametrize("edit", EDITS)
+def test_edited_copies_do_not_give_away_coin_flips(g, edit, n_copies):
+    texts = [words(g, "w", 2000, 10) for _ in range(300)]
+    texts += [" ".join(EDITS[edit](g, text.split())) for text in texts * n_copies]
+    model = trained(texts, np.tile(g.integers(2, size=300), n_copies + 1), features="words")
+    assert model.held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_edited_copies_that_balance_the_classes_do_not_give_away_the_rare_one(g):
+    texts = [words(g, "w", 2000, 10) for _ in range(500)]
+    texts += [" ".join(EDITS["changed"](g, texts[row].split())) for row in g.integers(400, 500, size=300)]
+    assert trained(texts, np.arange(800) >= 400, features="words").held_out["accuracy"] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("n_stock", "skew", "length", "n_others"),
+    [(2000, 1, 6, 0), (2000, 1, 6, 2), (700, 0, 6, 1), (2000, 0, 2, 0)],
+)
+def test_texts_drawn_from_a_stock_score_as_new_draws_do(g, n_stock, skew, length, n_others):
+    shares = 1 / np.arange(1, n_stock + 1) ** skew
+    codes = g.choice(n_stock, 4000, p=shares / shares.sum())
+    stock, labels = [words(g, "w", 3000, length) for _ in shares], g.integers(4, size=n_stock)[codes]
+    texts = [f"{stock[code]} {words(g, 'town', 100, n_others)}" for code in codes]
+    model = trained(texts[:2000], labels[:2000], features="words")
+    for n_learnt, score in [
+        (1600, model.held_out["accuracy"]),
+        (2000, np.mean(model.predict(texts[2000:]) == labels[2000:])),
+    ]:
+        known = np.isin(codes[2000:], codes[:n_learnt]).mean()
+        assert score == pytest.approx(known + (1 - known) / 4, abs=0.05)
+
+
 @pytest.mark.parametrize("times", ["geometric", "poisson"])
 def test_uneven_copies_do_not_give_away_coin_flips(g, times):
     counts = g.geometric(0.4, 400) if times == "geometric" else g.poisson(3, 400)

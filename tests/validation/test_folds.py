@@ -9,14 +9,14 @@ from maxent.validation.folds import Rows, deal
 from maxent.validation.keys import identify, name_keys
 
 
-def held(matrix, labels, weights=None, names=None, seed=0, cuts=()):
+def held(matrix, labels, weights=None, names=None, seed=0, cuts=(), text=False):
     """Rows × folds: the share of each row that each fold holds out."""
     weights = np.ones(len(labels)) if weights is None else weights
     parts = np.split(np.arange(len(labels)), cuts)
     batches = [Batch(matrix[part], labels[part], weights[part]) for part in parts]
     found = identify(LocalBlocks(batches), names or map(str, range(matrix.shape[1]))).items
     rows = [
-        Rows(*keys, np.zeros(len(batch), np.uint64), name_keys(map(str, batch.targets)), batch.weights)
+        Rows(*keys, np.full(len(batch), text, np.uint64), name_keys(map(str, batch.targets)), batch.weights)
         for keys, batch in zip(found, batches, strict=True)
     ]
     return np.concatenate([shares.held for shares in deal(LocalBlocks(rows), seed).shares.items])
@@ -37,6 +37,31 @@ def test_a_fold_follows_from_the_row_and_the_seed(g, monkeypatch, most_dealt):
     moved = scipy.sparse.csr_array(x[rows][:, columns])
     assert_array_equal(held(moved, y[rows], names=list("2031"), cuts=[0, 7, 150]), folds[rows])
     assert (held(x, y, seed=1) != folds).any(axis=1).mean() > 0.6
+
+
+def edited(g):
+    """Three forms of each of 300 rows of about twelve words, each with a few words added."""
+    return (np.repeat(g.random((300, 2000)) < 0.006, 3, axis=0) | (g.random((900, 2000)) < 0.0005)) * 1.0
+
+
+def test_edited_texts_share_a_fold_however_they_arrive(g):
+    x, y, rows, columns = edited(g), g.integers(2, size=900), g.permutation(900), g.permutation(2000)
+    folds = held(x, y, text=True)
+    assert (folds == np.repeat(folds[::3], 3, axis=0)).all(axis=1).mean() > 0.98
+    moved, names = scipy.sparse.csr_array(x[rows][:, columns]), list(map(str, columns))
+    assert_array_equal(held(moved, y[rows], names=names, cuts=[0, 7, 500], text=True), folds[rows])
+
+
+def test_a_chain_of_edits_does_not_fill_one_fold(g):
+    chain = sum(np.eye(600, 2000, k) for k in range(12))
+    folds = held(np.vstack([edited(g), chain]), g.integers(2, size=1500), text=True)
+    assert folds[900:].mean(axis=0).max() < 0.3
+
+
+@pytest.mark.parametrize("n_rows", [6, 30, 300])
+def test_short_rows_joined_to_themselves_are_copies(g, n_rows):
+    x = np.tile(np.eye(n_rows), (2, 3))
+    assert set(held(x, np.arange(2 * n_rows) % 2).ravel()) == {0, 1}
 
 
 def test_rounding_in_a_filled_in_mean_moves_no_row(g):

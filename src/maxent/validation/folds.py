@@ -6,6 +6,7 @@ takes the same share of every fold, and a row of weight 2 is dealt just as two r
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.runtime.blocks import Blocks
 from maxent.validation.keys import mixed, times_seen
+from maxent.validation.near_copies import families, likenesses_of
 
 N_FOLDS = 5
 _MOST_DEALT = 1 << 20
@@ -21,20 +23,21 @@ _MOST_DEALT = 1 << 20
 _CHANCE = 0.1
 """Repeats are chance if independent inputs would give at least this share of them."""
 _FEW_PATTERNS, _FEW_SHORT_PATTERNS = 20, 200
-_MOST_OF_ONE_SIZE, _MOST_OF_LARGEST_SIZE = 0.6, 0.05
-"""Shares of the groups of equal rows, in a sample that was drawn."""
 _SHORT = -25.0
 """The log chance of about three uncommon words."""
 _FEWEST_REPEATED = 0.1
-"""A share of the distinct rows of its most varied class."""
+"""A share of the distinct rows of its most varied classes."""
+_LARGE, _LARGE_SHARE = 50, 0.01
+"""A family past both is a chain of neighbours, such as reports on one template."""
 
 
 class Rows(NamedTuple):
     """What folds need to know of some rows: their `Identities`, and then more."""
 
     keys: Array
-    likenesses: Array
+    sketches: Array
     log_chances: Floats
+    sketched_chances: Floats
     wordings: Array
     """What else tells rows apart, such as the order of a text's words."""
     strata: Array
@@ -120,36 +123,49 @@ def _by_chance(seen: Array, log_chances: Floats) -> Array:
     return np.asarray((seen > 1) & (expected >= _CHANCE * (seen - 1)) | few & (seen >= N_FOLDS))
 
 
-def _drawn(census: _Census, groups: Array) -> Array:
+def _bulges(sizes: Array) -> bool:
+    """Whether the groups favour one size more than draws could, as copies made a set number of times do.
+
+    Draws come in Poisson numbers, so whatever the stock, k! times the count of size k is log-convex in k.
+    """
+    counts = Counter(sizes.tolist())
+    k = np.array([size for size in counts if size > 1])
+    below, at, above = (np.array([counts[size] for size in k + step]) for step in (-1, 0, 1))
+    # Each count is given the benefit of two standard errors.
+    room = (k + 1) * ((np.sqrt(below + 0.5) + 1) * (np.sqrt(above + 0.5) + 1)) ** 2
+    return len(k) < 2 or bool((k * (np.sqrt(at) - 1) ** 4 > room).any())
+
+
+def _drawn(census: _Census, groups: Array, limit: float = _SHORT) -> Array:
     """Which kinds share their group with other rows because the sample was drawn from a limited stock.
 
-    Draws, such as the merchants on a bank statement, come unevenly, and few come as often as the commonest.
-    Copies come equally often, or up to a set number of times; or, to balance the classes, in only some.
-    Long rows that come unevenly are copies too, as retweets are, unless each comes many times on average.
+    Draws, such as the merchants on a bank statement, come in every class, and copies that balance the classes
+    do not. Rows less likely than `limit` are copies, as retweets are, unless a typical row comes often.
     """
-    sizes = np.bincount(groups, census.written)
+    sizes = np.bincount(groups, census.written).astype(np.intp)
     repeats = sizes[groups] > 1
-    if sizes.mean() < N_FOLDS:
-        repeats &= census.rows.log_chances > _SHORT
-    if not repeats.any():
-        return repeats
-    n_groups = np.unique(sizes[sizes > 1], return_counts=True)[1]  # of each size
-    uneven = n_groups.max() <= _MOST_OF_ONE_SIZE * n_groups.sum()
-    thins_out = n_groups[-1] <= max(2, _MOST_OF_LARGEST_SIZE * n_groups.sum())
-    strata, n_kinds = np.unique(census.rows.strata, return_counts=True)
-    throughout = repeats[census.rows.strata == strata[n_kinds.argmax()]].mean() >= _FEWEST_REPEATED
-    return np.asarray(repeats & (uneven and thins_out and (throughout or n_kinds.max() <= _FEW_PATTERNS)))
+    if np.average(np.log(sizes), weights=sizes) < math.log(N_FOLDS):
+        repeats &= census.rows.log_chances > limit
+    strata = np.unique(census.rows.strata, return_inverse=True)[1]
+    variety = np.bincount(strata, 1 / np.bincount(groups)[groups])[strata]  # the groups of each kind's class
+    varied = variety >= np.quantile(variety, 0.9)
+    throughout = repeats[varied].mean() >= _FEWEST_REPEATED or varied.sum() <= _FEW_PATTERNS
+    return np.asarray(repeats & (throughout and not _bulges(sizes)))
 
 
 def _leaders(census: _Census) -> tuple[Array, Array]:
     """For each kind, the one whose fold it takes, and whether its own rows are dealt apart."""
-    rows = census.rows
+    rows, likenesses = census.rows, likenesses_of(census.rows.sketches)
     _, first, inputs = np.unique(rows.keys, return_index=True, return_inverse=True)
     apart = _by_chance(np.bincount(inputs, rows.weights), rows.log_chances[first])[inputs]
     apart |= _drawn(census, inputs)
-    alike = np.unique(rows.likenesses, return_inverse=True)[1]
-    cards = np.select([apart, _drawn(census, alike)], [rows.kinds, rows.keys], rows.likenesses)
-    _, first, places = np.unique(cards, return_index=True, return_inverse=True)
+    alike = np.unique(likenesses, return_inverse=True)[1]
+    cards = np.where(_drawn(census, alike), rows.keys, likenesses)
+    if rows.wordings.any():  # other rows that share most of their values are neighbours, as new ones will be
+        edits = families(rows.sketches, rows.sketched_chances)
+        chained = np.bincount(edits)[edits] > max(_LARGE, _LARGE_SHARE * len(edits))
+        cards = np.where(chained | _drawn(census, edits, -np.inf), cards, edits.astype(np.uint64))
+    _, first, places = np.unique(np.where(apart, rows.kinds, cards), return_index=True, return_inverse=True)
     return first[places], apart
 
 
@@ -175,4 +191,6 @@ def _look_up(rows: Rows, dealt: Shares) -> Shares:
 
 
 def _by_key(rows: Rows, salt: np.uint64) -> Shares:
-    return Shares(rows.kinds, np.eye(N_FOLDS)[mixed(rows.likenesses + salt) % np.uint64(N_FOLDS)])
+    return Shares(
+        rows.kinds, np.eye(N_FOLDS)[mixed(likenesses_of(rows.sketches) + salt) % np.uint64(N_FOLDS)]
+    )

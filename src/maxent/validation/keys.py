@@ -22,15 +22,20 @@ _N_SLOTS = 1 << 20
 _COMMON = 0.1
 """A value that more than this share of the rows hold does not tell one row from another."""
 _FEWEST_TELLING = 3
+"""A row with fewer is sketched by its key, and so is near no other."""
+_N_HASHES = 64
 
 
 class Identities(NamedTuple):
     keys: Array
     """Equal for rows with the same inputs."""
-    likenesses: Array
-    """Equal also for near copies: rows that differ only in values that are common, or that no other holds."""
+    sketches: Array
+    """Rows × hashes: a byte of the MinHash of the values that are not common, and that another row holds.
+    Two rows agree in about the share of those values that both hold."""
     log_chances: Floats
     """Of drawing each row's inputs independently of each other."""
+    sketched_chances: Floats
+    """The same for the values in the sketch."""
 
 
 def mixed(words: Any) -> Any:
@@ -41,6 +46,7 @@ def mixed(words: Any) -> Any:
 
 
 _mixed = inline(mixed)
+_FACTORS = mixed(np.arange(1, _N_HASHES + 1, dtype=np.uint64)).astype(np.uint32) | 1
 
 
 def name_keys(names: Iterable[str]) -> Array:
@@ -87,14 +93,16 @@ class _Coding(NamedTuple):
     names: Array
     scales: Floats
     telling: Array
-    """Whether each slot's value counts towards a likeness."""
+    """Whether each slot's value counts towards a sketch."""
 
 
 @kernel
-def _scan(entries: _Entries, coding: _Coding, seen: Floats, table: Floats, found: Identities) -> None:
+def _scan(
+    entries: _Entries, coding: _Coding, seen: Floats, table: Floats, found: Identities, least: Array
+) -> None:
     """A row sums its values' keys and their slots of the table, and adds to those slots."""
     for row in range(len(seen)):
-        key, likeness, n_telling, total = np.uint64(0), np.uint64(0), 0, 0.0
+        key, n_telling, total, least[:] = np.uint64(0), 0, 0.0, 0xFFFFFFFF
         for entry in range(entries.ends[row], entries.ends[row + 1]):
             j = _input(entries, row, entry)
             value = np.int64(np.rint(entries.values[entry] * coding.scales[j]))
@@ -103,10 +111,15 @@ def _scan(entries: _Entries, coding: _Coding, seen: Floats, table: Floats, found
                 slot = word & np.uint64(len(table) - 1)
                 key, total = key + word, total + table[slot]
                 table[slot] += seen[row]
-                likeness += word * np.uint64(coding.telling[slot])
-                n_telling += coding.telling[slot]
+                if coding.telling[slot]:
+                    n_telling += 1
+                    found.sketched_chances[row] += table[slot]
+                    for k in range(len(least)):
+                        least[k] = min(least[k], np.uint32(np.uint32(word >> np.uint64(32)) * _FACTORS[k]))
         found.keys[row], found.log_chances[row] = key, total
-        found.likenesses[row] = likeness if n_telling >= _FEWEST_TELLING else key
+        for k in range(len(least)):
+            word = np.uint64(least[k]) if n_telling >= _FEWEST_TELLING else key + np.uint64(k)
+            found.sketches[row, k] = _mixed(word)
 
 
 def _ends(batch: Batch) -> tuple[Floats, Floats]:
@@ -125,8 +138,9 @@ def _scales(least: Floats, largest: Floats) -> Floats:
 
 
 def _scanned(batch: Batch, coding: _Coding, seen: Floats, table: Floats) -> Identities:
-    found = Identities(np.empty(len(batch), np.uint64), np.empty(len(batch), np.uint64), np.empty(len(batch)))
-    _scan(_Entries.of(batch.rows), coding, seen, table, found)
+    sketches = np.empty((len(batch), _N_HASHES), np.uint8)
+    found = Identities(np.empty(len(batch), np.uint64), sketches, *np.zeros((2, len(batch))))
+    _scan(_Entries.of(batch.rows), coding, seen, table, found, np.empty(_N_HASHES, np.uint32))
     return found
 
 
