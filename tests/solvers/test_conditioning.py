@@ -292,6 +292,30 @@ def test_l1_converges_on_large_row_weights_among_many_weights(variance):
     assert objective(model, X, y, np.inf, weights=weights.ravel()) == approx(saturated, rel=1e-4)
 
 
+@pytest.mark.parametrize("variance", [np.inf, 1.0])
+def test_l1_among_many_weights_is_not_held_up_by_a_code_for_missing(variance):
+    """The far rows have the label that a high value favours anyway, so they cost nothing at the optimum."""
+    random = np.random.default_rng(0)
+    x, shops = random.normal(size=2000), random.integers(800, size=2000)
+    scores = np.outer(x, [-1, 0, 1]) + random.normal(size=(800, 3))[shops]
+    y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    x[:3], y[:3] = 999_999_999, 2
+    X = scipy.sparse.hstack([scipy.sparse.eye_array(800, format="csr")[shops], x[:, None]], format="csr")
+    model = MaxEntClassifier(variance, l1=1.0).fit(X, y)
+    others = scipy.sparse.hstack([X, np.ones((2000, 1))], format="csr")[3:]
+    assert model.report_.proven
+    assert objective(model, X, y, variance, 1.0) == approx(least_under_l1(others, y[3:], variance, 1.0), 1e-4)
+    assert sum(step.solver == "cd" for step in model.report_.history) < 32
+
+
+def test_newton_takes_few_steps_under_a_slight_l1_term_on_separable_words():
+    X, y = sample(n_rows=150, n_inputs=1500, density=0.02)
+    model = MaxEntClassifier(np.inf, l1=0.01, solver="newton").fit(X, y)
+    with_ones = scipy.sparse.hstack([scipy.sparse.csr_array(X), np.ones((150, 1))], format="csr")
+    assert objective(model, X, y, np.inf, 0.01) == approx(least_under_l1(with_ones, y, np.inf, 0.01), 1e-4)
+    assert model.n_iter_ < 65
+
+
 def test_a_slight_l1_term_on_separable_words_is_finished_by_exact_steps():
     X, y = sample(n_rows=150, n_inputs=1500, density=0.02)
     model = MaxEntClassifier(np.inf, l1=0.1, solver="cd").fit(X, y, np.full(len(y), 1e5))

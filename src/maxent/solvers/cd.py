@@ -25,6 +25,8 @@ from maxent.solvers.line_search import line_search
 
 _SLOW = 25
 """Sweeps finish an ordinary fit in fewer iterations than this."""
+_MOST_HELD = 8
+"""A weight that an outlier holds back for longer has too far to go, and needs Newton's method."""
 
 
 class _WorkingSet(NamedTuple):
@@ -50,7 +52,7 @@ def cd(problem: Problem, start: Start) -> Iterator[Point]:
     columns = columns_of([piece for block in blocks.items for piece in block])
     random = np.random.default_rng(start.seed)
     point: Point | None = start.point(problem)
-    iterations = count()
+    iterations, held = count(), 0
     while point is not None:
         yield point
         chosen = _choose(point)
@@ -58,14 +60,23 @@ def cd(problem: Problem, start: Start) -> Iterator[Point]:
         fitted = cast("LocalBlocks[Fitted]", point.fitted)
         p = by_class([p for block in fitted.items for _, p in block], columns)
         _curvatures(columns, working, p)
-        if next(iterations) >= _SLOW and len(chosen) <= MOST_KINKED:
+        held = held + 1 if _held_back(working) else 0
+        if next(iterations) >= _SLOW and len(chosen) <= MOST_KINKED and not held:
             _minimise_at_once(columns, working, p)
         else:
             _minimise_by_sweeps(columns, working, p, random)
         direction = np.zeros(len(point.weights))
         direction[chosen] = step = working.weights - working.start
         promised = working.gradient @ step + working.l1 @ (np.abs(working.weights) - np.abs(working.start))
+        if held > _MOST_HELD and -promised < start.tol * point.objective:
+            return
         point = line_search(point, direction, float(promised))
+
+
+def _held_back(working: _WorkingSet) -> bool:
+    """Whether a far outlier has made some weight's steps tiny, so that an exact one would gain nothing."""
+    damping = working.damping - working.precision
+    return bool((damping > 1e4 * (working.curvature - damping)).any())
 
 
 def _choose(point: Point) -> Array:

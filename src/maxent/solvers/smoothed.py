@@ -42,7 +42,8 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
     prior, point = problem.prior, start.point(problem)
     yield point
     weights, floor, failures = point.weights, -math.inf, 0
-    softness = max(prior.l1_part(weights), 0.1 * start.tol * point.objective) / prior.size
+    # From zero, sharp corners would send the first steps far out, to where the rows have no curvature left.
+    softness = max(prior.l1_part(weights) or point.objective, 0.1 * start.tol * point.objective) / prior.size
     signs = np.zeros(prior.size)
     while failures < 3 and softness > 1e-20 * point.objective / prior.size:
         soft = _Softened(prior.size, prior.variance, prior.mean, price=prior.l1, softness=softness)
@@ -53,12 +54,10 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
         step = model.step(0.01, 250)
         following = line_search(here, step)
         weights, failures = (weights, failures + 1) if following is None else (following.weights, 0)
-        moved = weights - here.weights
-        signs = np.clip(slopes + bends * moved[: prior.size], -1.0, 1.0)
         blur = float(np.sum(heights * np.abs(slopes) * (1 - np.abs(slopes))))  # the gap that softness leaves
         point, allowed = problem.evaluate(weights), start.tol * point.objective
         if following is None or here.decrement(step) < 0.1 * max(blur, 0.1 * allowed):
-            softness /= 5
+            sharper = softness / 5
             if blur < allowed:
                 floor = max(floor, lower_bound(point, 8))
             if blur < allowed < point.objective - floor:
@@ -68,6 +67,14 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
                     pull += prior.precision * (here.weights + step - prior.mean)[: prior.size]
                     pull += model.beyond_rounding(step)[: prior.size]
                     floor = max(floor, stepped_bound(problem.evaluate(here.weights), step, pull))
+                # The exact step may see a direction that the rough one missed. Sharper corners would bar it.
+                further = line_search(here, step)
+                if further and further.objective < (following or here).objective - here.rounding:
+                    weights, point = further.weights, problem.evaluate(further.weights)
+                    if here.objective - further.objective > 0.1 * blur:
+                        sharper = softness
+            softness = sharper
+        signs = np.clip(slopes + bends * (weights - here.weights)[: prior.size], -1.0, 1.0)
         point = problem.evaluate(_with_zeros(point))
         point.floor = floor
         yield point
