@@ -155,5 +155,17 @@ def test_a_format_1_model_reads_decimal_commas_as_it_was_trained_to(cli):
         assert answer["probabilities"]["low"] == pytest.approx(0.7230212746461573)
 
 
+def test_a_format_1_model_spells_times_and_objects_as_it_was_trained_to(cli, tmp_path):
+    maxent.load(SAVED / "v1" / "times.maxent").save(tmp_path / "again.maxent")
+    rows = {"at": [datetime.datetime(2024, 1, 1, hour) for hour in (0, 12)], "x": [1.0, 1.0]}
+    assert_allclose(
+        maxent.load(tmp_path / "again.maxent").predict_proba(rows)[:, 0],
+        [0.6739750962082889, 0.3764038349695632],
+    )
+    row = '{"items": [{"n": 4, "p": 0.25, "new": true}], "few": [{"n": 1}]}\n'
+    (answer,) = cli("predict", SAVED / "v1" / "objects.maxent", "a.jsonl", "--json", a_jsonl=row).lines
+    assert answer["probabilities"]["b"] == pytest.approx(0.8730367493471808)
+
+
 def test_the_present_version_has_saved_models():
     assert (SAVED / f"v{model_file.VERSION}" / "expected.json").exists()

@@ -236,7 +236,7 @@ def _reference_levels(encoder: Encoder, prior: Prior) -> Array:
     """The first level of each category whose weights could all shift together. It is held at 0."""
     free = np.isinf(prior.variance) & np.isinf(prior.bounds or np.full((2, prior.size), np.inf)).all(axis=0)
     reference, start = np.zeros(prior.size, bool), 0
-    for _, role, missing, column in encoder.used if isinstance(encoder, TableEncoder) else ():
+    for _, role, missing, column, _ in encoder.used if isinstance(encoder, TableEncoder) else ():
         if role == "category" and not missing and free[start : start + column.n_inputs].all():
             reference[start + column.reference] = True
         start += column.n_inputs

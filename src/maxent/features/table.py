@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from maxent.arrays import Array, Matrix, NamedMatrix
+from maxent.data.column import Column
 from maxent.data.frames import as_table, from_records
+from maxent.data.migrations import spelled_in_1
 from maxent.data.table import Table
 from maxent.designs.survey import check_matrix
 from maxent.features.columns import CategoryEncoder, NumberEncoder
@@ -29,8 +31,13 @@ class Part(NamedTuple):
     missing: int = 0
     encoder: Any = None
     """A `NumberEncoder`, a `CategoryEncoder` or a `TextEncoder`, unless the column is left out."""
+    of_format_1: bool = False
+    """Whether it was first saved in format 1, which spelled typed values its own way."""
 
     def encode(self, table: Table) -> Matrix:
+        if self.of_format_1 and not (column := table.columns[self.name]).is_text:
+            spelled = column.mapped(spelled_in_1)
+            table = replace(table, columns={**table.columns, self.name: Column(spelled)})
         if self.role == "text":
             return self.encoder.encode(table.columns[self.name].texts())
         return self.encoder.encode(table, self.name)
@@ -65,7 +72,7 @@ class TableEncoder(Encoder):
 
     def names(self) -> list[str]:
         names = []
-        for name, role, _, encoder in self.used:
+        for name, role, _, encoder, _ in self.used:
             prefix = name if role != "text" else "" if self.takes_text else f"{name}:"
             names += [prefix + suffix for suffix in encoder.names()]
         return names
@@ -73,7 +80,7 @@ class TableEncoder(Encoder):
     def describe(self) -> list[ColumnSummary]:
         return [
             ColumnSummary(name, role, encoder.n_inputs if encoder else 0, missing)
-            for name, role, missing, encoder in self.parts
+            for name, role, missing, encoder, _ in self.parts
         ]
 
     def encode(self, rows: Any) -> Matrix:
@@ -120,6 +127,9 @@ class TableEncoder(Encoder):
         columns = [
             {**part._asdict(), "encoder": part.encoder and part.encoder.state()} for part in self.parts
         ]
+        for column in columns:
+            if not column["of_format_1"]:
+                del column["of_format_1"]
         return {"kind": self.kind, "columns": columns, "stated": self.stated}
 
     @classmethod
@@ -136,7 +146,8 @@ class TableEncoder(Encoder):
                 encoder = TextEncoder.restore(encoder, tokenizer)
             elif role not in ROLES:
                 raise damaged("role")
-            parts.append(Part(field(saved, "name", str), role, field(saved, "missing", int), encoder))
+            old = "of_format_1" in saved
+            parts.append(Part(field(saved, "name", str), role, field(saved, "missing", int), encoder, old))
         if not any(part.encoder for part in parts):
             raise damaged("columns")
         return cls(parts, field(state, "stated", dict))
