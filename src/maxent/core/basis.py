@@ -96,6 +96,11 @@ class ColumnBasis:
         return weights
 
 
+def resolution(magnitudes: Floats, places: Array, weights: Floats) -> float:
+    """`Design.resolution`, for columns as in a `ColumnBasis`."""
+    return float(np.square(1e-16 * (magnitudes @ (np.abs(weights[places]) * (places >= 0))).max()))
+
+
 class _Scored(NamedTuple):
     fitted: Any
     gradient: Floats
@@ -126,8 +131,7 @@ class Rebased(Design):
         )
 
     def resolution(self, weights: Floats) -> float:
-        terms = self.basis.magnitudes @ (np.abs(weights[self.basis.places]) * (self.basis.places >= 0))
-        return float(np.square(1e-16 * terms.max()))
+        return resolution(self.basis.magnitudes, self.basis.places, weights)
 
     def diagonal(self, fitted: _Scored) -> Floats:
         """As if the basis were quite orthogonal."""

@@ -59,11 +59,8 @@ class Curvature:
         return np.asarray((gradient if self.axes is None else self.axes.T @ gradient)[self.kept])
 
     def __call__(self, vector: Floats) -> Floats:
-        return self._solve(self._reduced(vector))
-
-    def _solve(self, reduced: Floats) -> Floats:
-        solution = np.zeros(self.design.size)
-        solution[self.kept] = self.factor(reduced)
+        solution = np.zeros(len(vector))
+        solution[self.kept] = self.factor(self._reduced(vector))
         return centred(solution if self.axes is None else self.axes @ solution, self.shifts)
 
     def shift_of(self, weights: Floats) -> Floats:
@@ -100,10 +97,6 @@ class Curvature:
     def noise(self, observed: Floats) -> float:
         """The decrement that rounding could hide in the gradient."""
         return self.factor.reach(self.design.slope_errors(observed)[self.kept])
-
-    def stray(self, errors: Floats) -> Floats:
-        """The step that errors in the gradient would cause, given in the coordinates of `hessian`."""
-        return self._solve(errors[self.kept])
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, for a design without shifts."""

@@ -9,7 +9,8 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.core.design import Mixable
-from maxent.designs.cells import PIECE_CELLS, CellDesign, Fitted, Layout, Piece, block_count, replaced
+from maxent.designs.cells import PIECE_CELLS, CellDesign, Fitted, Layout, Piece, block_count
+from maxent.designs.mixing import replaced
 from maxent.kernels.cells import EXCLUDED
 from maxent.kernels.jit import kernel
 from maxent.runtime.blocks import LocalBlocks

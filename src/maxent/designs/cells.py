@@ -10,9 +10,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from maxent.arrays import Array, Floats, Matrix, Sparse
+from maxent.arrays import Array, Floats, Sparse
 from maxent.core.design import Design, Method, Moments
 from maxent.kernels.cells import EXCLUDED, centre, scale, softmax
 from maxent.kernels.lanes import aligned_zeros
@@ -167,22 +166,6 @@ def _hessian(block: Fitted) -> Any:
 def _score_range(pieces: list[Piece], table: Floats) -> tuple[float, float]:
     ranges = [(np.nanmin(scores), np.nanmax(scores)) for scores in (piece.scores(table) for piece in pieces)]
     return min((low for low, _ in ranges), default=np.inf), max((high for _, high in ranges), default=0.0)
-
-
-def replaced(rows: Matrix, columns: Array, matrix: Floats) -> Matrix:
-    """The rows with X @ matrix in place of those columns X. One past the last is a column of ones."""
-    n_rows, width = rows.shape
-    change = matrix - np.eye(len(matrix))
-    sources, targets = (np.flatnonzero(change.any(axis=axis)) for axis in (1, 0))
-    read, written, change = columns[sources], columns[targets], change[np.ix_(sources, targets)]
-    offsets, change, read = change[read == width].sum(axis=0), change[read < width], read[read < width]
-    if isinstance(rows, np.ndarray):
-        rows = rows.copy()
-        rows[:, written] += rows[:, read] @ change + offsets
-        return rows
-    added = rows[:, read] @ scipy.sparse.csr_array(change)
-    added += scipy.sparse.csr_array(np.ones((n_rows, 1))) @ scipy.sparse.csr_array(offsets[None])
-    return rows + scipy.sparse.csr_array((added.data, written[added.indices], added.indptr), rows.shape)
 
 
 class CellDesign(Design):

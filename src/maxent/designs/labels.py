@@ -13,8 +13,9 @@ from maxent.core.design import Mixable
 from maxent.core.linalg import Operator
 from maxent.designs.balance import Balance, balance, balanced_sums, class_moments
 from maxent.designs.candidates import CandidateDesign
-from maxent.designs.cells import CellDesign, Fitted, Piece, block_count, replaced
+from maxent.designs.cells import CellDesign, Fitted, Piece, block_count
 from maxent.designs.label_pieces import ENTRY_COST, LabelPiece, by_entries, cut_pieces, upper_triangle
+from maxent.designs.mixing import replaced
 from maxent.designs.pairs import AllPairs, Pairs
 from maxent.designs.whitening import InputBasis
 from maxent.kernels.lanes import aligned_zeros

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.arrays import Floats
 from maxent.core.active_set import MOST_KINKED
-from maxent.core.basis import ColumnBasis, basis_for, by_weight, rebased, refined
+from maxent.core.basis import ColumnBasis, basis_for, by_weight, rebased, refined, resolution
 from maxent.core.problem import Point, Problem
 from maxent.solvers.base import Iterate
 from maxent.solvers.newton import factorises
@@ -104,6 +104,17 @@ class Conditioning:
                 self._least_pivot = pivot / 1000
             point = self.point(point)
         return point
+
+    def blur(self, point: Point) -> float:
+        """What rounding the point's weights may add to the objective. Rows that are certain add nothing."""
+        most, design = point.problem.design.resolution(point.weights), self.given.design.mixable()
+        if self.basis is None or design is None or most <= 1e-12 * abs(point.objective):
+            return most
+        columns, places = design.suspects()
+        gram, lengths = design.gram(point.weights, columns)
+        if not design.labelled:  # one weight serves all the candidates, so what they share cancels exactly
+            lengths = np.sqrt(np.abs(gram.diagonal()))
+        return min(most, resolution(lengths, places, point.weights))
 
     def _blurred(self, point: Point) -> bool:
         """Whether the weights lean on digits that the columns had lost before they were centred."""

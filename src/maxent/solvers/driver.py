@@ -194,8 +194,8 @@ class _Run:
         if verdict is None or verdict.status is None:
             verdict = self.rule.check(iterate, 0.0, last=True)
         point = verdict.point
-        blur = point.problem.design.resolution(point.weights)
-        if verdict.status == "converged" and blur > max(self.rule.tol, 1e-10) * abs(point.objective):
+        allowed = max(self.rule.tol, 1e-10) * abs(point.objective)
+        if verdict.status == "converged" and self.rule.conditioning.blur(point) > allowed:
             return verdict, "stalled"  # float64 cannot hold weights that are near enough
         return verdict, verdict.status or ("max_iter" if self.capped else "stalled")
 
@@ -224,7 +224,7 @@ class _Run:
         point, seconds = verdict.point, time.perf_counter() - self.started
         last, sums = self.history[-1], (point.objective, point.log_likelihood, point.entropy)
         self.history[-1] = Step(*last[:2], *sums, *last[5:])
-        scale, blur = max(abs(point.objective), 1e-300), point.problem.design.resolution(point.weights)
+        scale, blur = max(abs(point.objective), 1e-300), self.rule.conditioning.blur(point)
         gap = max(verdict.gap, slack(point), blur, min(tilt(point, point.weights), self.rule.tol * scale))
         if self.problem.spread is None:
             gap = min(gap, scale)  # no objective is negative

@@ -193,9 +193,6 @@ class StoppingRule:
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
         fall = point.own_fall if small else point.problem.design.steepest_fall(point.fitted, step)
         noise = max(point.problem.design.resolution(point.weights), tilt(point, step))
-        if small and fall < 0.9 and conditioning.basis is not None:
-            stray = point.curvature.stray(conditioning.basis.errors)  # rounded rows may hide a separation
-            fall += max(point.problem.design.steepest_fall(point.fitted, way * stray) for way in (1, -1))
         if fall < (0.9 if gap > noise else 0.1):
             found = point.own_step[1] if small else gap > 0 or not point.residual.any()
             gap = point.own_decrement if small else gap
