@@ -194,6 +194,8 @@ def judge(case, **options):
     report, (oracle, weights, used) = model.report_, restated(case, model)
     if oracle.separable:
         found = {"unbounded": "separable", "converged": "false claim"}.get(report.status, "unconverged")
+        if found == "separable" and oracle.objective(weights) > oracle.optimum + 1e-4 * case.counts.sum():
+            return "unconverged", "separable, and said so, but far from the least objective"
         return found, f"separable, and {report.status}"
     distance = oracle.objective(weights) / oracle.optimum - 1
     details = f"{report.message} It is {distance:.1e} from it."

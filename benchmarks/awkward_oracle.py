@@ -198,6 +198,10 @@ class Oracle:
         """Whether Newton's steps never stop emptying some probability, so that no optimum is finite."""
         if self.precision.any() or self.l1.any() or not self.rank:
             return False
+        chosen = self.features[np.arange(len(self.counts)), self.counts.argmax(axis=1)]
+        leads, trails = ((way * (chosen[:, None] - self.features) > 0).any(axis=(0, 1)) for way in (1, -1))
+        if (leads & ~trails).any() or ((trails & ~leads).any() and not self.non_negative):
+            return True  # by one feature alone
         optimum, _, emptying, inside = self._solution
         if optimum < np.log(2) * self.counts.min(where=self.counts > 0, initial=np.inf):
             return True  # every choice is the likeliest, so longer weights are better still
