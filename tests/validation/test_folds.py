@@ -58,6 +58,16 @@ def test_a_chain_of_edits_does_not_fill_one_fold(g):
     assert folds[900:].mean(axis=0).max() < 0.3
 
 
+@pytest.mark.parametrize(("n_stock", "n_classes"), [(500, 150), (10_000, 2)])
+def test_edited_draws_are_spread_even_in_tiny_classes_or_if_few_repeat(g, n_stock, n_classes):
+    shares = g.gamma(0.1 if n_classes == 2 else 1.0, size=n_stock)
+    codes = np.unique(g.choice(n_stock, 300, p=shares / shares.sum()), return_inverse=True)[1]
+    x = (g.random((300, 2000)) < 0.006)[codes] | (g.random((300, 2000)) < 0.002)
+    folds = held(x * 1.0, g.integers(n_classes, size=300)[codes], text=True).argmax(axis=1)
+    twins = np.triu(codes[:, None] == codes, 1)
+    assert (folds[:, None] == folds)[twins].mean() < 0.5
+
+
 @pytest.mark.parametrize("n_rows", [6, 30, 300])
 def test_short_rows_joined_to_themselves_are_copies(g, n_rows):
     x = np.tile(np.eye(n_rows), (2, 3))

@@ -148,8 +148,8 @@ def _drawn(census: _Census, groups: Array, limit: float = _SHORT) -> Array:
         repeats &= census.rows.log_chances > limit
     strata = np.unique(census.rows.strata, return_inverse=True)[1]
     variety = np.bincount(strata, 1 / np.bincount(groups)[groups])[strata]  # the groups of each kind's class
-    varied = variety >= np.quantile(variety, 0.9)
-    throughout = repeats[varied].mean() >= _FEWEST_REPEATED or varied.sum() <= _FEW_PATTERNS
+    repeated = repeats[variety >= np.quantile(variety, 0.9)].mean()
+    throughout = repeated >= min(_FEWEST_REPEATED, repeats.mean() / 2) or variety.max() <= _FEW_PATTERNS
     return np.asarray(repeats & (throughout and not _bulges(sizes)))
 
 
