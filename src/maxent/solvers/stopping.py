@@ -9,21 +9,18 @@ Constraints have no use for a relative objective: each must hold to `tol` times 
 """
 
 import math
-from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.core.basis import ColumnBasis
 from maxent.core.duality import iterated_gap, lower_bound, newton_gap, unbalanced_bound
 from maxent.core.problem import Point, Problem
 from maxent.core.report import Status
 from maxent.runtime.cached import cached_property
+from maxent.solvers import separation
 from maxent.solvers.base import Estimate, Iterate
 from maxent.solvers.conditioning import Conditioning
-
-_NONE = np.zeros(0, np.intp)
 
 
 def slack(point: Point) -> float:
@@ -43,7 +40,7 @@ class Verdict(NamedTuple):
     proven: bool
     status: Status | None = None
     """None if the fit should go on."""
-    diverging: Array = _NONE
+    diverging: Array = separation.NONE
 
 
 class StoppingRule:
@@ -70,9 +67,7 @@ class StoppingRule:
 
     @cached_property
     def runaways(self) -> Array:
-        problem = self.problem
-        plain = problem.prior.flat and problem.prior.bounds is None and problem.spread is None
-        return problem.design.runaways(problem.observed) if plain else _NONE
+        return separation.runaways(self.problem)
 
     def hint(self, iterate: Iterate) -> float:
         """A free guess at the gap. Call it once for each iterate."""
@@ -197,52 +192,15 @@ class StoppingRule:
             found = point.own_step[1] if small else gap > 0 or not point.residual.any()
             gap = point.own_decrement if small else gap
             done = found and gap <= self._allowed(point)
-            if done and len(escaped := self._escaped(point)):
+            if done and len(escaped := separation.escaped(self.problem, point, self._first)):
                 return Verdict(point, gap, False, "unbounded", escaped)
             return Verdict(point, gap, small and done, "converged" if done else None)
         spent = last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first)
-        if not spent or self._hides_more(point, step):
+        if not spent or separation.hides_more(conditioning, point, step, self._first, allowed):
             return Verdict(point, gap, False)
         if not small and conditioning.improve(point.weights, stuck=True):
             return self._judge_without_prior(conditioning.point(point), last)
-        return Verdict(point, gap, False, "unbounded", self._leading(step))
-
-    def _escaped(self, point: Point) -> Array:
-        """Weights that have made all their rows certain, beyond a step's notice, and could go on for ever."""
-        problem, weights = point.problem, point.weights
-        if not problem.prior.flat or problem.prior.bounds is not None:
-            return _NONE
-        if abs(point.objective) < min(point.rounding, 1e-9 * self._first):  # every row is certain
-            return self._leading(weights)
-        if not (idle := (point.diagonal * weights**2 <= 1e-16 * point.objective) & (weights != 0)).any():
-            return _NONE
-        idle &= point.diagonal < 1e-16 * problem.evaluate(np.zeros(len(weights))).diagonal
-        far = problem.evaluate(np.where(idle, 1e6 * weights, weights))
-        return np.flatnonzero(idle) if far.objective <= point.objective + far.rounding else _NONE
-
-    def _hides_more(self, point: Point, step: Floats) -> bool:
-        """Whether some weight still pulls, once the probabilities that a step is emptying are empty.
-
-        A far outlier looks like separation until it is certain, because till then it holds its weights still.
-        """
-        problem = point.problem
-        beyond = problem.evaluate(problem.prior.clip(point.weights + 60 * step))
-        if not beyond.objective <= point.objective + self.allowance(point.objective) + point.rounding:
-            return not problem.small  # a step by conjugate gradients may be too rough to show anything
-        least = 1e4 * max(point.decrement(step), 1e-14 * self._first)
-
-        def pulled(there: Point, errors: Floats | float = 0.0) -> bool:
-            rounding = 1e-28 * there.problem.evaluate(np.zeros(len(step))).diagonal + np.square(errors)
-            return bool((np.square(there.residual) > least * there.diagonal + self._first * rounding).any())
-
-        def pulled_in(basis: ColumnBasis) -> bool:
-            inner = replace(problem, design=basis.design, observed=basis.observed)
-            return pulled(inner.evaluate(basis.into() @ beyond.weights), basis.errors)
-
-        # In the rows that are left, a column that was centred on its outliers is almost a constant.
-        return pulled(beyond) or (
-            problem.prior.bounds is None and self.conditioning.refine_if(beyond.weights, pulled_in)
-        )
+        return Verdict(point, gap, False, "unbounded", separation.leading(self.problem, step))
 
     def _rough_gap(self, point: Point) -> float:
         if self.problem.small:
@@ -256,11 +214,3 @@ class StoppingRule:
             return True  # the diagonal is at least the prior's precision
         over = np.flatnonzero(squares > limit * point.diagonal)
         return bool((squares[over] <= (1e-13 * self.problem.observed[over]) ** 2).all())  # mere rounding
-
-    def _leading(self, step: Floats) -> Array:
-        """The weights that carry a step, judged by how much they move the scores."""
-        problem = self.problem
-        moves = np.abs(step) * np.sqrt(problem.evaluate(np.zeros(len(step))).diagonal)
-        moves = moves[: problem.prior.size] if moves[: problem.prior.size].any() else moves
-        found = np.flatnonzero(moves > 0.05 * moves.max())
-        return found[np.argsort(-moves[found], kind="stable")]
