@@ -188,9 +188,9 @@ class Rebased(Design):
 
 
 def rebased(problem: Problem, basis: ColumnBasis) -> Problem:
-    return replace(
-        problem, design=Rebased(problem.design, basis), observed=np.zeros(problem.design.size), given=problem
-    )
+    """A problem whose Hessian was worth factorising keeps it, though the basis may have made it dearer."""
+    design = Rebased(problem.design, basis)
+    return replace(problem, design=design, observed=np.zeros(design.size), given=problem, hard=problem.small)
 
 
 def basis_for(problem: Problem, among: Array | None = None) -> ColumnBasis | None:
