@@ -4,15 +4,21 @@
 """
 
 from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.core.basis import ColumnBasis
+from maxent.core.linalg import conjugate_gradients
 from maxent.core.problem import Point, Problem
 from maxent.solvers.conditioning import Conditioning
 
+Finding: TypeAlias = Literal["separated", "unfinished", "look again"]
+
 NONE = np.zeros(0, np.intp)
+_FEW = 0.01
+"""Rows that hold less than this share of the first objective are few."""
 
 
 def _free(problem: Problem) -> bool:
@@ -37,6 +43,11 @@ def _certain(point: Point, first: float) -> bool:
     return abs(point.objective) < min(point.rounding, 1e-9 * first)
 
 
+def complete(point: Point, first: float) -> bool:
+    """Whether the weights get every row right, so that longer ones leave no loss at all."""
+    return _free(point.problem) and _certain(point.problem.evaluate(8 * point.weights), first)
+
+
 def escaped(given: Problem, point: Point, first: float) -> Array:
     """Weights that have made all their rows certain, beyond a step's notice, and could go on for ever."""
     problem, weights = point.problem, point.weights
@@ -51,26 +62,64 @@ def escaped(given: Problem, point: Point, first: float) -> Array:
     return np.flatnonzero(idle) if far.objective <= point.objective + far.rounding else NONE
 
 
-def hides_more(conditioning: Conditioning, point: Point, step: Floats, first: float, allowed: float) -> bool:
+def _unopposed(point: Point) -> Floats:
+    """The part of the weights that moves no score that is still in doubt."""
+    problem, way = point.problem, point.weights
+    scales = problem.evaluate(np.zeros(len(way))).diagonal
+    inverse = 1 / np.where(scales > 0, scales, np.inf)
+
+    def opposed(there: Point, damping: float) -> Floats:
+        return conjugate_gradients(
+            lambda vector: there.hessian_product(vector) + damping * scales * vector,
+            lambda vector: inverse * vector,
+            there.hessian_product(way),
+            forcing=1e-14,
+            max_steps=300,
+        )
+
+    # Farther on, the rows that are becoming certain have lost what curvature they had.
+    for length, damping in (1, 1e-9), (8, 1e-14):
+        way = way - opposed(problem.evaluate(point.weights + length * way), damping)
+    return way
+
+
+def examine(conditioning: Conditioning, point: Point, step: Floats, first: float, allowed: float) -> Finding:
     """Whether some weight still pulls, once the probabilities that a step is emptying are empty.
 
     A far outlier looks like separation until it is certain, because till then it holds its weights still.
+    If nothing pulls, but a better basis or the whole Hessian might show more, `conditioning` takes that.
     """
-    problem = point.problem
-    beyond = problem.evaluate(problem.prior.clip(point.weights + 60 * step))
-    if not beyond.objective <= point.objective + allowed:
-        return not problem.small  # a step by conjugate gradients may be too rough to show anything
-    least = 1e4 * max(point.decrement(step), 1e-14 * first)
+    problem, least = point.problem, 1e4 * max(point.decrement(step), 1e-14 * first)
+
+    def along(way: Floats) -> Point | None:
+        there = problem.evaluate(problem.prior.clip(point.weights + 60 * way))
+        return there if there.objective <= point.objective + allowed else None
 
     def pulled(there: Point, errors: Floats | float = 0.0) -> bool:
         rounding = 1e-28 * there.problem.evaluate(np.zeros(len(step))).diagonal + np.square(errors)
         return bool((np.square(there.residual) > least * there.diagonal + first * rounding).any())
 
+    beyond = along(step)
+    if not problem.small and (beyond is None or point.objective < _FEW * first):
+        # A step by conjugate gradients may be too rough to show anything. The weights may show the way.
+        way = _unopposed(point)
+        if problem.design.steepest_fall(point.fitted, way) > 1 and (there := along(way)):
+            beyond = there
+            if _free(problem) and problem.evaluate(60 * way).objective < _FEW * first:
+                return "unfinished" if pulled(beyond) else "separated"  # so many rows are no outliers
+    if beyond is None:
+        return "separated" if problem.small else "unfinished"
+    if pulled(beyond):
+        return "unfinished"
+    weights = beyond.weights
+
     def pulled_in(basis: ColumnBasis) -> bool:
         inner = replace(problem, design=basis.design, observed=basis.observed)
-        return pulled(inner.evaluate(basis.into() @ beyond.weights), basis.errors)
+        return pulled(inner.evaluate(basis.into() @ weights), basis.errors)
 
     # In the rows that are left, a column that was centred on its outliers is almost a constant.
-    return pulled(beyond) or (
-        problem.prior.bounds is None and conditioning.refine_if(beyond.weights, pulled_in)
+    if problem.prior.bounds is None and conditioning.refine_if(weights, pulled_in):
+        return "unfinished"
+    return (
+        "look again" if not problem.small and conditioning.improve(point.weights, stuck=True) else "separated"
     )

@@ -164,6 +164,10 @@ class StoppingRule:
         conditioning, plain = self.conditioning, len(self.runaways) > 0
         if plain and last and not point.problem.small:
             return Verdict(point, point.objective, True, "unbounded", self.runaways)  # the optimum is >= 0
+        vanishing = not (plain or point.problem.small) and point.objective <= self.allowance(point.objective)
+        if vanishing and separation.complete(point, self._first):
+            diverging = separation.leading(self.problem, point.weights)
+            return Verdict(point, point.objective, False, "unbounded", diverging)
         if last and not (point.problem.small or self._settled(point)):  # it cannot pass, so spend little
             return Verdict(point, point.decrement(point.approximate_newton_step(0.01, self._passes)), False)
         if not (plain or point.problem.small):
@@ -196,9 +200,12 @@ class StoppingRule:
                 return Verdict(point, gap, False, "unbounded", escaped)
             return Verdict(point, gap, small and done, "converged" if done else None)
         spent = last or gap <= min(allowed, (1e-11 if small else 1e-9) * self._first)
-        if not spent or separation.hides_more(conditioning, point, step, self._first, allowed):
+        finding = (
+            separation.examine(conditioning, point, step, self._first, allowed) if spent else "unfinished"
+        )
+        if finding == "unfinished":
             return Verdict(point, gap, False)
-        if not small and conditioning.improve(point.weights, stuck=True):
+        if finding == "look again":
             return self._judge_without_prior(conditioning.point(point), last)
         return Verdict(point, gap, False, "unbounded", separation.leading(self.problem, step))
 
