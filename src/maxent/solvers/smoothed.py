@@ -52,7 +52,7 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
         bends = (1 - signs * slopes) * prior.l1 / heights
         model = _Quadratic(here, bends * prior.l1)
         step = model.step(0.01, 250)
-        following = line_search(here, step)
+        following = _descend(here, step)
         weights, failures = (weights, failures + 1) if following is None else (following.weights, 0)
         blur = float(np.sum(heights * np.abs(slopes) * (1 - np.abs(slopes))))  # the gap that softness leaves
         point, allowed = problem.evaluate(weights), start.tol * point.objective
@@ -68,7 +68,7 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
                     pull += model.beyond_rounding(step)[: prior.size]
                     floor = max(floor, stepped_bound(problem.evaluate(here.weights), step, pull))
                 # The exact step may see a direction that the rough one missed. Sharper corners would bar it.
-                further = line_search(here, step)
+                further = _descend(here, step)
                 if further and further.objective < (following or here).objective - here.rounding:
                     weights, point = further.weights, problem.evaluate(further.weights)
                     if here.objective - further.objective > 0.1 * blur:
@@ -78,6 +78,16 @@ def smoothed(problem: Problem, start: Start) -> Iterator[Point]:
         point = problem.evaluate(_with_zeros(point))
         point.floor = floor
         yield point
+
+
+def _descend(point: Point, step: Floats) -> Point | None:
+    """The line search, but never to weights so large that their objective is lost in rounding."""
+    found = line_search(point, step)
+    if found is None or found.rounding > 1e3 * point.rounding + 1e-9 * point.objective:
+        return None
+    # By convexity, no more can be gained than the slope promises.
+    most = point.decrement(found.weights - point.weights) + 1e-6 * point.objective
+    return found if point.objective - found.objective <= most else None
 
 
 def _with_zeros(point: Point) -> Floats:
