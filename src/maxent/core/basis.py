@@ -23,7 +23,7 @@ _WEAK, _STILL_WEAK = 1e-4, 0.1
 """A column is replaced if the others leave less of its squared length than this: at first, and again."""
 _NOISE = 1e-15
 """What is left of a column is rounding, if it is this small beside the terms that were subtracted."""
-_ROUNDS = 10
+_ROUNDS, _FEW = 10, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,11 +242,23 @@ def _as_given(problem: Problem, weights: Floats, among: Array | None) -> tuple[C
     columns, places = design.suspects()
     if among is not None:
         columns, places = columns[among[columns]], places[among[columns]]
+    if len(columns) > _FEW and not problem.prior.flat:
+        loose = np.count_nonzero(_loosely_held(problem)[places] & (places >= 0), axis=1) > 0
+        loose[-1] = True  # so that there is always one
+        columns, places = columns[loose], places[loose]
     gram, magnitudes = design.gram(weights, columns)
     identity, lengths = np.eye(len(columns)), np.ones(len(columns))
     return ColumnBasis(
         design, problem.observed, columns, places, magnitudes, identity, identity, lengths
     ), gram
+
+
+def _loosely_held(problem: Problem) -> Array:
+    """The weights whose columns could be weak. What is left of a column includes its prior."""
+    prior, diagonal = problem.prior, problem.evaluate(np.zeros(problem.design.size)).diagonal
+    return np.r_[
+        prior.precision <= 10 * _WEAK * diagonal[: prior.size], np.ones(len(diagonal) - prior.size, bool)
+    ]
 
 
 def _orthogonalised(
