@@ -115,14 +115,14 @@ class Rebased(Design):
     def __init__(self, given: Design, basis: ColumnBasis) -> None:
         self.given, self.basis, self.inner = given, basis, basis.design
         self.size, self.work, self.n_intercepts = given.size, self.inner.work, given.n_intercepts
-        self._into = basis.into()
-        self._back = self._into.T.tocsr()
+        self.into_axes: Sparse = basis.into()
+        self._back = self.into_axes.T.tocsr()
         self.axes = basis.expanded(basis.combinations * (basis.lengths > 0))
         if basis.anchors is not None:
             self.references = np.unique(basis.anchors[basis.anchors >= 0])
 
     def moments(self, weights: Floats) -> Moments:
-        basis, coordinates = self.basis, self._into @ weights
+        basis, coordinates = self.basis, self.into_axes @ weights
         fitted, expected, log_partition, log_base, _ = self.inner.moments(coordinates)
         score, gradient = float(coordinates @ basis.observed), expected - basis.observed
         rounding = 1e-14 * (abs(log_partition) + abs(score)) + self.resolution(weights)
@@ -138,13 +138,10 @@ class Rebased(Design):
         return np.asarray(self._back.power(2) @ self.inner.diagonal(fitted.fitted))
 
     def hessian_product(self, fitted: _Scored, direction: Floats) -> Floats:
-        return np.asarray(self._back @ self.inner.hessian_product(fitted.fitted, self._into @ direction))
+        return np.asarray(self._back @ self.inner.hessian_product(fitted.fitted, self.into_axes @ direction))
 
     def hessian(self, fitted: _Scored) -> Floats:
         return self.inner.hessian(fitted.fitted)
-
-    def through_axes(self, rows: Floats) -> Floats:
-        return np.asarray(rows @ self._into)
 
     def slope_errors(self, observed: Floats) -> Floats:
         return self.inner.slope_errors(self.basis.observed)
@@ -172,7 +169,7 @@ class Rebased(Design):
         return found and (self._back @ (found[0] - observed), found[1])
 
     def steepest_fall(self, fitted: _Scored, direction: Floats) -> float:
-        return self.inner.steepest_fall(fitted.fitted, self._into @ direction)
+        return self.inner.steepest_fall(fitted.fitted, self.into_axes @ direction)
 
     def shifts(self) -> Array | None:
         return self.given.shifts()
@@ -256,9 +253,9 @@ def _as_given(problem: Problem, weights: Floats, among: Array | None) -> tuple[C
 def _loosely_held(problem: Problem) -> Array:
     """The weights whose columns could be weak. What is left of a column includes its prior."""
     prior, diagonal = problem.prior, problem.evaluate(np.zeros(problem.design.size)).diagonal
-    return np.r_[
-        prior.precision <= 10 * _WEAK * diagonal[: prior.size], np.ones(len(diagonal) - prior.size, bool)
-    ]
+    loose = np.ones(len(diagonal), bool)
+    loose[: prior.size] = prior.precision <= 10 * _WEAK * diagonal[: prior.size]
+    return loose
 
 
 def _orthogonalised(

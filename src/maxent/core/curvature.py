@@ -80,7 +80,8 @@ class Curvature:
         root = np.zeros((self.factor.rank, size))
         root[:, self.kept] = self.factor.root()
         target = self.factor.halfway(self._reduced(gradient - shift * self.precision))
-        root = self.design.through_axes(root)
+        if self.design.into_axes is not None:
+            root = root @ self.design.into_axes
         if shifts is None:
             return root, target
         root[:, self.references] = 0.0

@@ -45,6 +45,8 @@ class Design(Protocol):
     """Whether it also has `batches`: rows of inputs, each with a label."""
     axes: Sparse | None = None
     """If `hessian` is in other coordinates than the weights: the direction of each, as a column."""
+    into_axes: Sparse | None = None
+    """From the weights to those coordinates."""
     references: Array | None = None
     """Those coordinates may have left out one weight of each of the `shifts`: these."""
 
@@ -80,10 +82,6 @@ class Design(Protocol):
     def hessian_cost(self) -> float:
         """Roughly the multiplications needed to form and factorise the Hessian."""
         return self.work * self.size / 2 + self.size**3 / 3
-
-    def through_axes(self, rows: Floats) -> Floats:
-        """Linear functions of the coordinates of `hessian`, as functions of the weights."""
-        return rows
 
     def slope_errors(self, observed: Floats) -> Floats:
         """The rounding in `expected - observed`, in the coordinates of `hessian`."""
