@@ -26,6 +26,15 @@ def test_separable_rows_need_no_better_basis(n_ties, monkeypatch):
     assert model.report_.objective == approx(2 * np.log(2) * n_ties, abs=1e-3)
 
 
+def test_nor_is_one_sought_for_the_ties_once_the_hessian_is_whole(monkeypatch):
+    X, y = separable(1000, 250, 3)
+    monkeypatch.delattr(Conditioning, "refine_if")
+    with pytest.warns(FitWarning):
+        model = MaxEntClassifier(np.inf).fit(np.r_[X, X[:3]], np.r_[y, (y[:3] + 1) % 3])
+    assert model.report_.status == "unbounded"
+    assert model.report_.objective == approx(6 * np.log(2), abs=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_change_of_basis_keeps_the_proof(seed):
     """Far rows among several classes make a fit combine single weights, whose Hessian is dearer."""

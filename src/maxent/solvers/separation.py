@@ -99,8 +99,8 @@ def examine(conditioning: Conditioning, point: Point, step: Floats, first: float
         rounding = 1e-28 * there.problem.evaluate(np.zeros(len(step))).diagonal + np.square(errors)
         return bool((np.square(there.residual) > least * there.diagonal + first * rounding).any())
 
-    beyond = along(step)
-    if not problem.small and (beyond is None or point.objective < _FEW * first):
+    beyond, dear = along(step), conditioning.given.hard or not problem.small
+    if (beyond is None and not problem.small) or (dear and point.objective < _FEW * first):
         # A step by conjugate gradients may be too rough to show anything. The weights may show the way.
         way = _unopposed(point)
         if problem.design.steepest_fall(point.fitted, way) > 1 and (there := along(way)):
