@@ -202,8 +202,7 @@ def judge(case, **options):
     if distance < -1e-9:
         raise ArithmeticError(f"The oracle was beaten: {details}")
     if not report.converged:
-        mistaken = report.status == "unbounded" and distance > model.tol
-        return "false claim" if mistaken else "unconverged", details
+        return "false claim" if report.status == "unbounded" else "unconverged", details
     if distance > model.tol or (report.proven and distance > 2 * report.gap + 1e-10):
         return "false claim", details
     if case.choice and "bounds" not in case.options:

@@ -19,7 +19,7 @@ def bfgs(problem: Problem, start: Start) -> Iterator[Point]:
     point, design = start.point(problem), problem.design
     yield point
     same = scipy.sparse.eye_array(design.size, format="csr")
-    axes, into = (same, same) if design.axes is None else (design.axes, design.into_axes)
+    axes, into = (same if each is None else each for each in (design.axes, design.into_axes))
     inverse, fresh = _first_guess(point, into), True
 
     def times_inverse(slopes: Floats) -> Floats:

@@ -40,7 +40,7 @@ class Conditioning:
     def _adopt(self, basis: ColumnBasis | None) -> bool:
         if basis is not None:
             self.basis, self.problem = basis, rebased(self.given, basis)
-            self._changes_left -= 1
+            self._changes_left = max(self._changes_left - 1, 0)
         return basis is not None
 
     def examine(self) -> bool:
