@@ -87,6 +87,27 @@ def test_edited_copies_do_not_give_away_coin_flips(g, edit, n_copies):
     assert model.held_out["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize("blank", ["word", "serial", "number"])
+@pytest.mark.parametrize(("n_classes", "n_each"), [(20, 8), (10, 20)])
+def test_classes_that_follow_templates_are_learnt_in_every_fold(g, blank, n_classes, n_each):
+    templates, codes = [words(g, "w", 9000, 8) for _ in range(20)], np.tile(np.arange(20), 2 * n_each)
+    if blank == "number":
+        rows = np.c_[np.tile(np.eye(20), 8)[codes], g.normal(size=len(codes))]
+    else:
+        rows = [f"{templates[code]} {words(g, 'x', 60 if blank == 'word' else 10**9, 2)}" for code in codes]
+    labels, half = codes % n_classes, len(codes) // 2
+    model = MaxEntClassifier(prior_variance="auto") if blank == "number" else TextClassifier()
+    assert model.fit(rows[:half], labels[:half]).model_.held_out["accuracy"] > 0.99
+    assert model.predict_proba(rows[half:])[np.arange(half), labels[half:]].mean() > 0.95
+
+
+def test_edited_copies_with_a_set_of_labels_to_themselves_are_no_template(g):
+    texts = [words(g, "w", 2000, 10) for _ in range(100)]
+    texts = [" ".join(EDITS["added"](g, text.split())) for text in texts * 6]
+    labels = np.tile(g.integers(2, size=(100, 8)), (6, 1))
+    assert trained(texts, labels, features="words").held_out["accuracy"] < 0.2
+
+
 def test_edited_copies_that_balance_the_classes_do_not_give_away_the_rare_one(g):
     texts = [words(g, "w", 2000, 10) for _ in range(500)]
     texts += [" ".join(EDITS["changed"](g, texts[row].split())) for row in g.integers(400, 500, size=300)]

@@ -55,6 +55,7 @@ class Dataset:
     """Numbered, and without their rows."""
     class_factors: Floats
     settings: Settings
+    multilabel: bool
     number_variance: float | None = None
     """For each `Schema`, once it is chosen."""
 
@@ -68,7 +69,7 @@ class Dataset:
         rows = identify(examples, encoder.names()).zip(self.targets).map(_rows, self.class_keys, light=True)
         for corpus in _corpora(self.draft):
             rows = rows.zip(corpus.tokens).map(_with_wordings)
-        return deal(rows, self.settings.seed)
+        return deal(rows, self.settings.seed, multilabel=self.multilabel)
 
     @property
     def total_weight(self) -> float:

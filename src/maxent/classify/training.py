@@ -71,7 +71,7 @@ def train(
             tokenizer=tokenizer,
             expect_text=settings.features is not None,
         )
-        dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings)
+        dataset = Dataset(draft, classes, numbers.zip(batches).map(_numbered), factors, settings, multilabel)
         recipe, (variance, l1, number_variance), scores = select(dataset, link, totals, watch)
         dataset.number_variance = number_variance
         chosen = replace(settings, prior_variance=variance, l1=l1)

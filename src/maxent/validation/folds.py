@@ -103,12 +103,12 @@ def _census(rows: Rows) -> _Census:
     return _Census.of(rows._replace(weights=times_seen(rows.weights)), rows.weights > 0)
 
 
-def deal(rows: Blocks[Rows], seed: int) -> Folds:
+def deal(rows: Blocks[Rows], seed: int, *, multilabel: bool = False) -> Folds:
     """Some of the rows must have a positive weight."""
     census, salt = rows.sum(_census), np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
     if census.full:
         return Folds(rows.map(_by_key, salt), _MOST_DEALT)
-    dealt, n_rows = _dealt(census, salt)
+    dealt, n_rows = _dealt(census, salt, multilabel)
     return Folds(rows.map(_look_up, dealt), n_rows)
 
 
@@ -153,26 +153,43 @@ def _drawn(census: _Census, groups: Array, limit: float = _SHORT) -> Array:
     return np.asarray(repeats & (throughout and not _bulges(sizes)))
 
 
-def _leaders(census: _Census) -> tuple[Array, Array]:
+def _templates(census: _Census, groups: Array) -> Array:
+    """Which kinds are in a group whose distinct inputs are more than a fold's share of some class.
+
+    Such a group is what the class looks like, and a fold that held it out could not learn the class.
+    """
+    strata = np.unique(census.rows.strata, return_inverse=True)[1]
+    first = np.unique(mixed(census.rows.keys) + census.rows.strata, return_index=True)[1]
+    groups_in, strata, n_strata = groups[first].astype(np.int64), strata[first], strata.max() + 1
+    cells, sizes = np.unique(groups_in * n_strata + strata, return_counts=True)
+    large = (sizes >= N_FOLDS) & (sizes * N_FOLDS > np.bincount(strata)[cells % n_strata])
+    return np.isin(groups, cells[large] // n_strata)
+
+
+def _leaders(census: _Census, multilabel: bool) -> tuple[Array, Array]:
     """For each kind, the one whose fold it takes, and whether its own rows are dealt apart."""
     rows, likenesses = census.rows, likenesses_of(census.rows.sketches)
     _, first, inputs = np.unique(rows.keys, return_index=True, return_inverse=True)
     apart = _by_chance(np.bincount(inputs, rows.weights), rows.log_chances[first])[inputs]
     apart |= _drawn(census, inputs)
-    alike = np.unique(likenesses, return_inverse=True)[1]
-    cards = np.where(_drawn(census, alike), rows.keys, likenesses)
+
+    def spread(groups: Array, limit: float) -> Array:
+        drawn = _drawn(census, groups, limit)
+        return drawn if multilabel else drawn | _templates(census, groups)
+
+    cards = np.where(spread(np.unique(likenesses, return_inverse=True)[1], _SHORT), rows.keys, likenesses)
     if rows.wordings.any():  # other rows that share most of their values are neighbours, as new ones will be
         edits = families(rows.sketches, rows.sketched_chances)
         chained = np.bincount(edits)[edits] > max(_LARGE, _LARGE_SHARE * len(edits))
-        cards = np.where(chained | _drawn(census, edits, -np.inf), cards, edits.astype(np.uint64))
+        cards = np.where(chained | spread(edits, -np.inf), cards, edits.astype(np.uint64))
     _, first, places = np.unique(np.where(apart, rows.kinds, cards), return_index=True, return_inverse=True)
     return first[places], apart
 
 
-def _dealt(census: _Census, salt: np.uint64) -> tuple[Shares, int]:
+def _dealt(census: _Census, salt: np.uint64, multilabel: bool) -> tuple[Shares, int]:
     """Shuffle each stratum's cards and deal them in turn. Copies make one card, and other rows one each."""
     rows, kinds = census.rows, census.rows.kinds
-    leaders, apart = _leaders(census)
+    leaders, apart = _leaders(census, multilabel)
     thinned = np.ceil(rows.weights * min(1.0, _MOST_DEALT / max(float(rows.weights @ apart), 1.0)))
     n_cards = np.where(apart, thinned, leaders == np.arange(len(kinds))).astype(np.intp)
 
