@@ -29,6 +29,7 @@ _FEWEST_REPEATED = 0.1
 """A share of the distinct rows of its most varied classes."""
 _LARGE, _LARGE_SHARE = 50, 0.01
 """A family past both is a chain of neighbours, such as reports on one template."""
+_TEMPLATE_SHARE = 0.25
 
 
 class Rows(NamedTuple):
@@ -154,7 +155,7 @@ def _drawn(census: _Census, groups: Array, limit: float = _SHORT) -> Array:
 
 
 def _templates(census: _Census, groups: Array) -> Array:
-    """Which kinds are in a group whose distinct inputs are more than a fold's share of some class.
+    """Which kinds are in a group whose distinct inputs are a large share of some class.
 
     Such a group is what the class looks like, and a fold that held it out could not learn the class.
     """
@@ -162,7 +163,7 @@ def _templates(census: _Census, groups: Array) -> Array:
     first = np.unique(mixed(census.rows.keys) + census.rows.strata, return_index=True)[1]
     groups_in, strata, n_strata = groups[first].astype(np.int64), strata[first], strata.max() + 1
     cells, sizes = np.unique(groups_in * n_strata + strata, return_counts=True)
-    large = (sizes >= N_FOLDS) & (sizes * N_FOLDS > np.bincount(strata)[cells % n_strata])
+    large = (sizes >= N_FOLDS) & (sizes >= _TEMPLATE_SHARE * np.bincount(strata)[cells % n_strata])
     return np.isin(groups, cells[large] // n_strata)
 
 
