@@ -59,8 +59,11 @@ class Curvature:
         return np.asarray((gradient if self.axes is None else self.axes.T @ gradient)[self.kept])
 
     def __call__(self, vector: Floats) -> Floats:
-        solution = np.zeros(len(vector))
-        solution[self.kept] = self.factor(self._reduced(vector))
+        return self._solve(self._reduced(vector))
+
+    def _solve(self, reduced: Floats) -> Floats:
+        solution = np.zeros(self.design.size)
+        solution[self.kept] = self.factor(reduced)
         return centred(solution if self.axes is None else self.axes @ solution, self.shifts)
 
     def shift_of(self, weights: Floats) -> Floats:
@@ -98,6 +101,10 @@ class Curvature:
     def noise(self, observed: Floats) -> float:
         """The decrement that rounding could hide in the gradient."""
         return self.factor.reach(self.design.slope_errors(observed)[self.kept])
+
+    def stray(self, observed: Floats) -> Floats:
+        """A step such as that rounding could cause."""
+        return self._solve(self.design.slope_errors(observed)[self.kept])
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, for a design without shifts."""

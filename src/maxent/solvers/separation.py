@@ -43,6 +43,15 @@ def _certain(point: Point, first: float) -> bool:
     return abs(point.objective) < min(point.rounding, 1e-9 * first)
 
 
+def hidden_fall(point: Point) -> float:
+    """How much of a probability's fall the gradient's rounding could have cancelled."""
+    design, observed = point.problem.design, point.problem.observed
+    if point.curvature.noise(observed) <= 1e-20 * abs(point.objective):
+        return 0.0
+    stray = point.curvature.stray(observed)
+    return max(design.steepest_fall(point.fitted, way * stray) for way in (1, -1))
+
+
 def complete(point: Point, first: float) -> bool:
     """Whether the weights get every row right, so that longer ones leave no loss at all."""
     return _free(point.problem) and _certain(point.problem.evaluate(8 * point.weights), first)

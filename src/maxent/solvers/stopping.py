@@ -190,7 +190,10 @@ class StoppingRule:
             return Verdict(point, gap, False)
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
-        fall = point.own_fall if small else point.problem.design.steepest_fall(point.fitted, step)
+        if small:
+            fall = point.own_fall + separation.hidden_fall(point)
+        else:
+            fall = point.problem.design.steepest_fall(point.fitted, step)
         noise = max(point.problem.design.resolution(point.weights), tilt(point, step))
         if fall < (0.9 if gap > noise else 0.1):
             found = point.own_step[1] if small else gap > 0 or not point.residual.any()
