@@ -41,6 +41,8 @@ class ColumnBasis:
     loadings: Floats
     lengths: Floats
     """Of the new columns. It is 0 for one that depended on the others, and so has vanished."""
+    roundings: Floats
+    """The length of the error in each new column."""
     anchors: Array | None = None
     """For each weight, the one that it is measured from, or -1. An anchor has no coordinate of its own."""
 
@@ -68,10 +70,9 @@ class ColumnBasis:
 
     @cached_property
     def errors(self) -> Floats:
-        """For each weight of `design`, the length of the rounding that combining left in its column."""
+        """The `roundings`, for each weight of `design`."""
         errors, held = np.zeros(self.design.size), self.places >= 0
-        terms = self.magnitudes @ np.abs(self.combinations - np.eye(len(held)))
-        errors[self.places[held]] = np.broadcast_to(1e-16 * terms[:, None], held.shape)[held]
+        errors[self.places[held]] = np.broadcast_to(self.roundings[:, None], held.shape)[held]
         return errors
 
     @cached_property
@@ -246,7 +247,7 @@ def _as_given(problem: Problem, weights: Floats, among: Array | None) -> tuple[C
     gram, magnitudes = design.gram(weights, columns)
     identity, lengths = np.eye(len(columns)), np.ones(len(columns))
     return ColumnBasis(
-        design, problem.observed, columns, places, magnitudes, identity, identity, lengths
+        design, problem.observed, columns, places, magnitudes, identity, identity, lengths, 0 * lengths
     ), gram
 
 
@@ -294,6 +295,8 @@ def _orthogonalised(
             design=design,
             observed=observed,
             combinations=basis.combinations - basis.combinations @ scipy.sparse.csc_array(shares),
+            # A column is rounded when it is made, and that error outlasts whatever cancels later.
+            roundings=(basis.roundings + 1e-16 * in_rows * touched + 1e-22 * in_rows * weak) @ np.abs(step),
             loadings=(basis.loadings + scipy.sparse.csr_array(shares) @ basis.loadings) * ~vanishing[:, None],
         )
         if not weak.any():

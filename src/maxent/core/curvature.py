@@ -98,13 +98,13 @@ class Curvature:
         """The largest squared slope, in units of its curvature, along a direction that was dropped."""
         return self.factor.unexplained(self._reduced(gradient - self.shift_of(weights) * self.precision))
 
-    def noise(self, observed: Floats) -> float:
-        """The decrement that rounding could hide in the gradient."""
-        return self.factor.reach(self.design.slope_errors(observed)[self.kept])
+    def noise(self, errors: Floats) -> float:
+        """The decrement that errors in the gradient could hide. They are as in `Design.slope_errors`."""
+        return self.factor.reach(errors[self.kept])
 
-    def stray(self, observed: Floats) -> Floats:
-        """A step such as that rounding could cause."""
-        return self._solve(self.design.slope_errors(observed)[self.kept])
+    def stray(self, errors: Floats) -> Floats:
+        """A step such as those errors could cause."""
+        return self._solve(errors[self.kept])
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, for a design without shifts."""

@@ -174,7 +174,7 @@ class Point:
     @cached_property
     def own_decrement(self) -> float:
         """What `own_step` gains, at most, given the rounding in the gradient."""
-        noise = self.curvature.noise(self.problem.observed)
+        noise = self.curvature.noise(self.problem.design.slope_errors(self.problem.observed))
         return float((self.decrement(self.own_step[0]) ** 0.5 + noise**0.5) ** 2)
 
     @cached_property

@@ -43,12 +43,15 @@ def _certain(point: Point, first: float) -> bool:
     return abs(point.objective) < min(point.rounding, 1e-9 * first)
 
 
-def hidden_fall(point: Point) -> float:
-    """How much of a probability's fall the gradient's rounding could have cancelled."""
-    design, observed = point.problem.design, point.problem.observed
-    if point.curvature.noise(observed) <= 1e-20 * abs(point.objective):
+def hidden_fall(point: Point, basis: ColumnBasis | None) -> float:
+    """How much of a probability's fall could have been cancelled by rounding, in the sums or the rows."""
+    design = point.problem.design
+    errors = design.slope_errors(point.problem.observed)
+    if basis is not None:
+        errors = errors + basis.errors * abs(point.objective) ** 0.5
+    if point.curvature.noise(errors) <= 1e-20 * abs(point.objective):
         return 0.0
-    stray = point.curvature.stray(observed)
+    stray = point.curvature.stray(errors)
     return max(design.steepest_fall(point.fitted, way * stray) for way in (1, -1))
 
 

@@ -191,7 +191,7 @@ class StoppingRule:
         # If a linear Newton step leaves every probability positive, some positive distribution meets the
         # constraints, and the optimum is finite. Under separation the step never stops emptying some.
         if small:
-            fall = point.own_fall + separation.hidden_fall(point)
+            fall = point.own_fall + separation.hidden_fall(point, conditioning.basis)
         else:
             fall = point.problem.design.steepest_fall(point.fitted, step)
         noise = max(point.problem.design.resolution(point.weights), tilt(point, step))
