@@ -157,7 +157,7 @@ class Oracle:
             w, scores = start.astype(LONG), self._scores(start)
         kinked = self.non_negative or self.l1.any()
         softness = LONG(1e-2) * self.counts.sum() / len(w)
-        earlier = w
+        earlier, spare = w, 5
         for _ in range(1500):
             (loss, p), (penalty, slopes, curvatures) = self._loss(scores), self._penalty(w, softness)
             deviations = columns - np.einsum("gc,gcj->gj", p, columns)[:, None]
@@ -176,8 +176,9 @@ class Oracle:
                 gain < (1e-14 * size if kinked else 1e-17 * self.counts.sum())
                 or size < 1e-15 * self.counts.sum()
             ):
-                emptying = change.min(where=p > 1e-300, initial=0.0) < -0.5
-                return float(size), axes @ inverse, emptying, w > 0.2 * earlier
+                fall, spare = -change.min(where=p > 1e-300, initial=0.0), spare - 1
+                if not (spare and 1e-3 < fall < 0.5 and not kinked):  # more steps settle the Hessian
+                    return float(size), axes @ inverse, fall, w > 0.2 * earlier
             while length > 1e-30:
                 value = (
                     self._loss(scores + length * change)[0]
@@ -202,19 +203,19 @@ class Oracle:
         leads, trails = ((way * (chosen[:, None] - self.features) > 0).any(axis=(0, 1)) for way in (1, -1))
         if (leads & ~trails).any() or ((trails & ~leads).any() and not self.non_negative):
             return True  # by one feature alone
-        optimum, _, emptying, inside = self._solution
+        optimum, _, fall, inside = self._solution
         if optimum < np.log(2) * self.counts.min(where=self.counts > 0, initial=np.inf):
             return True  # every choice is the likeliest, so longer weights are better still
         if self.non_negative and inside.any():
             return Oracle(
                 self.features[:, :, inside], self.counts, self.precision[inside], self.l1[inside]
             ).separable
-        return emptying and not self.non_negative
+        return fall > 0.5 and not self.non_negative
 
     @property
     def settled(self):
         """Whether the Hessian had stopped changing when the objective could no longer tell steps apart."""
-        return not self._solution[2]
+        return self._solution[2] < 0.5
 
     @property
     def standard_errors(self):
