@@ -209,9 +209,12 @@ def refined(
     else:
         gram, _ = basis.design.gram(basis.into() @ weights, basis.columns)
     found = _orthogonalised(problem, basis, gram, weights, may_vanish=False)
-    return (
-        found if found and np.abs(found.combinations).max() < 1e100 else None
-    )  # doubts may have underflowed
+    if found is None or not np.abs(found.combinations).max() < 1e100:  # doubts may have underflowed
+        return None
+    # A column that has cancelled in every row, certain or not, is rounding. It would pass for a feature.
+    squares = found.design.gram(np.zeros(len(weights)), found.columns)[0].diagonal()
+    noise = _NOISE * found.magnitudes @ np.abs(found.combinations)
+    return None if ((squares > 0) & (squares < noise**2)).any() else found
 
 
 def by_weight(problem: Problem, weights: Floats, anyway: bool) -> ColumnBasis | None:

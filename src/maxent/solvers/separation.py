@@ -119,8 +119,8 @@ def examine(conditioning: Conditioning, point: Point, step: Floats, first: float
             beyond = there
             if _free(problem) and problem.evaluate(60 * way).objective < _FEW * first:
                 return "unfinished" if pulled(beyond) else "separated"  # so many rows are no outliers
-    if beyond is None:
-        return "separated" if problem.small else "unfinished"
+    if beyond is None:  # some row stands in the way, unless the step is only noise
+        return "separated" if problem.small and point.decrement(step) <= 1e-16 * first else "unfinished"
     if pulled(beyond):
         return "unfinished"
     weights = beyond.weights
