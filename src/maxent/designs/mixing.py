@@ -4,22 +4,28 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix
+from maxent.runtime.blocks import even_slices
 
+_VALUES_AT_ONCE = 1 << 18
 _GRID = 2.0**20
 """Whole numbers up to this have products of which 2¹³ can be added exactly."""
 
 
 def replaced(rows: Matrix, columns: Array, matrix: Floats) -> Matrix:
     """The rows with X @ matrix in place of those columns X. One past the last is a column of ones."""
+    if not rows.shape[0]:
+        return rows
     (n_rows, width), targets = rows.shape, np.flatnonzero((matrix != np.eye(len(matrix))).any(axis=0))
     sources = np.flatnonzero(matrix[:, targets].any(axis=1))
     read, written, matrix = columns[sources], columns[targets], matrix[np.ix_(sources, targets)]
-    inputs, ones = rows[:, read[read < width]], np.ones((n_rows, np.count_nonzero(read == width)))
+    read, ones = read[read < width], np.ones((n_rows, np.count_nonzero(read == width)))
     if isinstance(rows, np.ndarray):
         rows = rows.copy()
-        rows[:, written] = _product(np.hstack([inputs, ones]), matrix)
+        at_once = max(_VALUES_AT_ONCE, matrix.size)  # so that splitting the matrix is never the main cost
+        for some in even_slices(n_rows, n_rows * max(matrix.shape) // at_once):
+            rows[some, written] = _product(np.hstack([rows[some, read], ones[some]]), matrix)
         return rows
-    new = _product(scipy.sparse.hstack([inputs, scipy.sparse.csr_array(ones)], "csr"), matrix)
+    new = _product(scipy.sparse.hstack([rows[:, read], scipy.sparse.csr_array(ones)], "csr"), matrix)
     others = rows @ scipy.sparse.diags_array(1.0 - np.isin(np.arange(width), written))
     return others + scipy.sparse.csr_array((new.data, written[new.indices], new.indptr), rows.shape)
 
