@@ -120,7 +120,8 @@ def examine(conditioning: Conditioning, point: Point, step: Floats, first: float
             if _free(problem) and problem.evaluate(60 * way).objective < _FEW * first:
                 return "unfinished" if pulled(beyond) else "separated"  # so many rows are no outliers
     if beyond is None:  # some row stands in the way, unless the step is only noise
-        return "separated" if problem.small and point.decrement(step) <= 1e-16 * first else "unfinished"
+        noise = max(1e-16 * first, problem.design.resolution(point.weights))
+        return "separated" if problem.small and point.decrement(step) <= noise else "unfinished"
     if pulled(beyond):
         return "unfinished"
     weights = beyond.weights
