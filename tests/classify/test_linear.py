@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from maxent.classify.linear import Linear
+from maxent.designs.linear import Linear
 
 INF = np.inf
 

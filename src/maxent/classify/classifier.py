@@ -8,8 +8,8 @@ import numpy as np
 from maxent.arrays import Array, Floats, Matrix
 from maxent.batch import Batch
 from maxent.classify.decision import Decision
-from maxent.classify.linear import Linear
 from maxent.core.report import Report
+from maxent.designs.linear import Linear
 from maxent.designs.survey import check_matrix
 from maxent.features import Encoder, restore_encoder
 from maxent.features.coverage import Coverage

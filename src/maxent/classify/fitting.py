@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from maxent.batch import Batch
-from maxent.classify.linear import Linear, Link
 from maxent.classify.regression import Regression, Schema
 from maxent.core.report import Report, Step, combine
+from maxent.designs.linear import Linear, Link
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks
 from maxent.runtime.memory import require_memory

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.batch import Batch
-from maxent.classify.linear import Linear
+from maxent.designs.linear import Linear
 from maxent.runtime.blocks import Blocks, add
 from maxent.validation.scores import Loss, mean, pooled
 

@@ -10,10 +10,10 @@ import scipy.sparse
 
 from maxent.arrays import Array, Floats, Matrix, Sparse
 from maxent.batch import Batch
-from maxent.classify.linear import Linear
 from maxent.core.prior import Prior
 from maxent.core.problem import Problem
 from maxent.designs.labels import LabelDesign
+from maxent.designs.linear import Linear
 from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs
 from maxent.designs.survey import Survey, column_ranges, column_variances, survey
 from maxent.options import spelled

@@ -9,8 +9,8 @@ from maxent.arrays import Array, Floats
 from maxent.batch import Batch
 from maxent.classify.dataset import Dataset, Fold
 from maxent.classify.fitting import Watcher
-from maxent.classify.linear import Link
 from maxent.classify.tuning import Validation
+from maxent.designs.linear import Link
 from maxent.features import Recipe
 from maxent.validation.scales import has_slight_direction
 from maxent.validation.search import Choice, Name, Penalty, Search, rounded

@@ -14,9 +14,9 @@ from maxent.classify.dataset import Dataset
 from maxent.classify.decision import Decision, best_rule, candidate_rules
 from maxent.classify.fitting import Watcher, fit_linear, link_of
 from maxent.classify.held_out import loss_of
-from maxent.classify.linear import Link
 from maxent.classify.selection import select, tuning_folds
 from maxent.classify.tuning import score_once, solver_matters
+from maxent.designs.linear import Link
 from maxent.features import Recipe, Tokenizer, count_rows, draft_encoder, label_sets
 from maxent.features import labels as labelling
 from maxent.features.forms import settled

@@ -8,8 +8,8 @@ import numpy as np
 from maxent.classify.dataset import Fold
 from maxent.classify.fitting import Watcher, contribution, fit_linear, joined, parts_of, regression_for
 from maxent.classify.held_out import Criterion, Trial, loss_of
-from maxent.classify.linear import Linear, Link
 from maxent.classify.regression import Regression
+from maxent.designs.linear import Linear, Link
 from maxent.runtime.blocks import Blocks
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings

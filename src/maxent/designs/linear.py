@@ -1,4 +1,4 @@
-"""A classifier's weights, and the probabilities that they give to a matrix of inputs."""
+"""A weight for each input and class, and the probabilities that they give to a matrix of inputs."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args

@@ -1,0 +1,1 @@
+"""Tagging sequences: the model, its fit, its scores and its files."""
