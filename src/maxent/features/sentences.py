@@ -28,7 +28,7 @@ class TokenEncoder(ABC):
 
     @abstractmethod
     def encode(self, sentences: Sentences) -> Sparse:
-        """Tokens × inputs, finite, with no input twice in a row. Those that training never saw are left out."""
+        """Tokens × inputs, finite, with no input twice in a row. Unknown ones are left out."""
 
     def scores(self, sentences: Sentences, linear: Linear) -> Floats:
         """Tokens × tags."""
