@@ -113,3 +113,12 @@ def holders(matrix: Sparse, row_weights: Floats, held: Array | None = None) -> F
     ones = np.ones(len(matrix.indices)) if held is None else held.astype(np.float64)
     totals: Floats = row_weights @ csr(ones, matrix.indices, matrix.indptr, matrix.shape[1])
     return totals
+
+
+def common_first(counts: Array) -> tuple[Array, Array]:
+    """The columns that have a count, greatest first; and each column's place among them, or -1."""
+    kept = np.flatnonzero(counts)
+    kept = kept[np.argsort(-counts[kept], kind="stable")]
+    numbers = np.full(len(counts), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    return kept, numbers

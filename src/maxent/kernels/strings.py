@@ -190,6 +190,9 @@ class StringTable:
         offsets = self._offsets[: self._count + 1]
         return self._heap[: offsets[-1]], offsets[:-1], offsets[1:]
 
+    def bytes_of(self, number: int) -> bytes:
+        return self._heap[self._offsets[number] : self._offsets[number + 1]].tobytes()
+
     def strings(self) -> list[str]:
         """The strings in order, decoded as UTF-8."""
         return unpack(*self.spans())
