@@ -19,15 +19,16 @@ from maxent.classify.accuracy import hits, share_right
 from maxent.classify.classifier import Classifier
 from maxent.classify.counts import feature_counts
 from maxent.classify.evaluation import Evaluation, evaluate
-from maxent.classify.explanation import Explanation, Weight, explain, strongest_features
+from maxent.classify.explanation import explain, strongest_features
 from maxent.classify.fitting import Watcher
-from maxent.classify.plots import plot_convergence
 from maxent.classify.training import labelled, train
 from maxent.core.report import Report
 from maxent.data import model_file
 from maxent.errors import FitWarning
 from maxent.features.label_sets import as_targets
 from maxent.features.labels import refuse_fractions
+from maxent.inspection.convergence import plot_convergence
+from maxent.inspection.explanation import Explanation, Weight
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.dask import is_dask
 from maxent.runtime.threads import threads

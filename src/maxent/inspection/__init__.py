@@ -1,0 +1,1 @@
+"""Looking inside a fitted model, in the ways that classifiers and taggers share."""
