@@ -8,8 +8,8 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.designs.lattice import Lattice
 from maxent.errors import RowError
-from maxent.features.labels import as_labels, as_row_weights, distinct_labels, known_numbers
-from maxent.features.sentences import Sentences, as_sentences, as_tags
+from maxent.features.labels import as_row_weights, distinct_labels, known_numbers
+from maxent.features.sentences import Sentences, as_sentences, as_tags, sentence_error
 from maxent.tag.schemes import SpanTags, edges
 from maxent.tag.tagger import Tagger
 from maxent.wording import counted, listed, paragraph, text_table
@@ -65,7 +65,9 @@ class TagEvaluation:
         return {**vars(self), **tables}
 
     def __repr__(self) -> str:
-        rows = [("Accuracy", f"{self.accuracy:.2%}", f"{self.sentence_accuracy:.2%} of sentences are all right")]
+        rows = [
+            ("Accuracy", f"{self.accuracy:.2%}", f"{self.sentence_accuracy:.2%} of sentences are all right")
+        ]
         if self.scheme:
             parts = f"precision {self.precision:.2%}, recall {self.recall:.2%}"
             rows.append(("Span F1", f"{self.micro_f1:.2%}", parts))
@@ -78,7 +80,9 @@ class TagEvaluation:
         if self.unseen:
             errors = counted(round(sum(self.unseen.values())), "error")
             sections.append(paragraph(f"Unseen tags count as {errors}: {listed(map(str, self.unseen))}."))
-        title, name, unit = (f"{self.scheme} spans", "type", "spans") if self.scheme else ("Tags", "tag", "tokens")
+        title, name, unit = (
+            (f"{self.scheme} spans", "type", "spans") if self.scheme else ("Tags", "tag", "tokens")
+        )
         scores = [
             (
                 "(span)" if s.label == "" else s.label,
@@ -128,11 +132,11 @@ class _Truth(NamedTuple):
 
 def _truth(model: Tagger, sentences: Any, tags: Any, sample_weight: Any) -> _Truth:
     sentences = as_sentences(sentences)
-    labels, ends = as_labels(as_tags(tags, sentences)), sentences.ends
+    labels, ends = np.array(as_tags(tags, sentences), object), sentences.ends
     try:
         weights = np.repeat(as_row_weights(sample_weight, len(ends) - 1), np.diff(ends))
     except RowError as error:
-        raise RowError(error.row, error.problem, f"Sentence {error.row}") from None
+        raise sentence_error(error.row, error.problem) from None
     if not weights.any():
         raise ValueError("There are no tokens to evaluate.")
     numbers, names = known_numbers(labels, model.classes), model.classes.tolist()

@@ -12,7 +12,7 @@ from maxent.core.report import Report
 from maxent.designs.lattice import Lattice, best_paths
 from maxent.designs.linear import Linear
 from maxent.errors import RowError
-from maxent.features.sentences import Sentences, TokenEncoder, as_sentences
+from maxent.features.sentences import Sentences, TokenEncoder, as_sentences, sentence_error
 from maxent.features.token_encoders import restore_token_encoder
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
@@ -75,7 +75,7 @@ class Tagger:
             try:
                 scores = self.encoder.scores(run, self.linear)
             except RowError as error:
-                raise RowError(first + error.row, error.problem, f"Sentence {first + error.row}") from None
+                raise sentence_error(first + error.row, error.problem) from None
             return answer(run, scores, offset)
 
         return parallel_map(answer_run, list(pairwise(sorted({0, *cuts, len(ends) - 1}))))
