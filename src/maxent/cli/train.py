@@ -58,7 +58,6 @@ def train(
     reading: LabelReading,
 ) -> None:
     """Train a classifier, and say how well it does on rows that it has not seen."""
-    from maxent.classify import plots
     from maxent.classify.counts import feature_counts
     from maxent.classify.evaluation import evaluate
     from maxent.classify.files import train_on
@@ -71,6 +70,7 @@ def train(
     from maxent.data.patterns import matching
     from maxent.data.writers import check_outputs
     from maxent.features import Recipe
+    from maxent.inspection.convergence import plot_convergence
     from maxent.runtime.threads import threads
     from maxent.wording import counted
 
@@ -109,7 +109,7 @@ def train(
         console.say(f"warning: {fitted.report.message}")
     if plot:
         with cleaning_up():
-            plots.plot_convergence(fitted.report, plot)
+            plot_convergence(fitted.report, plot)
     if table and str(counts) != "-":
         with console.output(counts) as stream:
             write_counts(table, stream)

@@ -18,7 +18,7 @@ _PAIRS_SHOWN = 10
 
 
 class Score(NamedTuple):
-    """For one tag, or one type of span. `support` is how many there are, and `predicted` how many were found."""
+    """For a tag or a type of span. `support` is how many there are, and `predicted` how many were found."""
 
     label: Any
     precision: float
@@ -195,17 +195,17 @@ def evaluate(model: Tagger, sentences: Any, tags: Any, sample_weight: Any = None
         labels, counts = names, [held, given, hits]
     rows = zip(labels, np.transpose(counts).tolist(), strict=True)
     scores = [_score(label, *row) for label, row in rows if any(row)]
-    spans = model.scheme and _score(None, *np.sum(counts, axis=1, dtype=float).tolist())
+    spans = _score(None, *np.sum(counts, axis=1).tolist()) if model.scheme else None
     return TagEvaluation(
         sentences=len(ends) - 1,
         tokens=len(true),
         accuracy=float(np.average(right, weights=weights)),
         sentence_accuracy=float(np.average(np.logical_and.reduceat(right, firsts), weights=weights[firsts])),
         log_loss=float(scored @ losses / (scored @ sizes)) if scored.any() else None,
-        scheme=model.scheme and model.scheme.name,
-        precision=spans and spans.precision,
-        recall=spans and spans.recall,
-        micro_f1=spans and spans.f1,
+        scheme=model.scheme.name if model.scheme else None,
+        precision=spans.precision if spans else None,
+        recall=spans.recall if spans else None,
+        micro_f1=spans.f1 if spans else None,
         macro_f1=sum(score.f1 for score in scores) / max(1, len(scores)),
         labels=scores,
         confusions=_confusions(truth, found),

@@ -17,7 +17,7 @@ _STRAYS = 0.25
 """A rule that more than this share of the training spans break is no rule."""
 
 Marking = Literal["always", "between", "free"]
-"""When one end of a span has its mark, B or E: always; only beside another span of its type; or by no rule."""
+"""When an end of a span has its mark, B or E: always; only beside a span of its type; or by no rule."""
 
 
 class Spans(NamedTuple):

@@ -64,6 +64,7 @@ class Tagger:
 
     def map_runs(self, answer: Callable[[Sentences, Floats, int], T], sentences: Sentences) -> list[T]:
         """`answer(run, its scores, its first token's number)` for runs of whole sentences, on threads."""
+        self.encoder.check(sentences)
         tokens, ends = sentences.tokens, sentences.ends
         size = max(1, min(_TOKENS_AT_ONCE, _CELLS_AT_ONCE // len(self.classes)))
         cuts = np.searchsorted(ends, np.arange(size, len(tokens), size)).tolist()
