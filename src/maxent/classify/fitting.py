@@ -35,7 +35,7 @@ def fit_linear(
 
     def show(step: Step) -> None:
         assert watch is not None
-        watch(f"{step.solver} step {step.iteration}: objective {step.objective:.7g}, gap {step.distance:.0e}")
+        watch(step.progress())
 
     def fit(part: int) -> tuple[Linear, Report | None]:
         regression = regression_for(part, batches, schema, settings, link)

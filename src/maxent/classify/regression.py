@@ -14,7 +14,7 @@ from maxent.core.prior import Prior
 from maxent.core.problem import Problem
 from maxent.designs.labels import LabelDesign
 from maxent.designs.linear import Linear
-from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs
+from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, seen_pairs
 from maxent.designs.survey import Survey, column_ranges, column_variances, survey
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks, LocalBlocks
@@ -236,12 +236,4 @@ def _recast(
 
 
 def _seen_pairs(batch: Batch, n_classes: int) -> Sparse:
-    """Classes × inputs, with an entry wherever the class has a row that holds the input."""
-    n_rows = len(batch.targets)
-    members = scipy.sparse.csc_array(
-        (np.ones(n_rows), batch.targets, np.arange(n_rows + 1)), (n_classes, n_rows)
-    )
-    matrix = scipy.sparse.csr_array(batch.rows)
-    return members.tocsr() @ scipy.sparse.csr_array(
-        (np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape
-    )
+    return seen_pairs(batch.rows, batch.targets, n_classes)

@@ -43,6 +43,8 @@ class Design(Protocol):
     """Whether it has the `blocks` and `layout` of a softmax over listed cells."""
     labelled: bool = False
     """Whether it also has `batches`: rows of inputs, each with a label."""
+    chained: bool = False
+    """Whether it has `tagged` sentences, whose tags depend on their neighbours."""
     axes: Sparse | None = None
     """If `hessian` is in other coordinates than the weights: the direction of each, as a column."""
     into_axes: Sparse | None = None

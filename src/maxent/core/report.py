@@ -21,6 +21,9 @@ class Step(NamedTuple):
     """From the objective to the best lower bound that the fit reached, relative to the final objective."""
     seconds: float
 
+    def progress(self) -> str:
+        return f"{self.solver} step {self.iteration}: objective {self.objective:.7g}, gap {self.distance:.0e}"
+
 
 @dataclass(frozen=True)
 class Report:

@@ -50,6 +50,7 @@ class LabelDesign(CellDesign, Mixable):
         self.batches, self.n_rows, self.dense, self.signed = batches, n_rows, dense, signed
         self.holders, self.n_entries = holders, int(holders.sum())
         self.n_cells = n_rows * layout.width
+        self.dual_bytes = 4 * self.n_cells
         work = int(np.sum(holders * layout.lengths)) + n_rows * layout.n_classes
         parts = block_count(work // (4 if dense else 1) + 8 * self.n_cells + 40 * n_rows, layout.table_size)
         in_memory = isinstance(batches, LocalBlocks)

@@ -67,6 +67,19 @@ class Lattice:
         """The expected number of each transition. Each token counts as often as its sentence: `counts`."""
         return self._moves(self._trellis.forward, self._trellis.arrivals, counts)
 
+    def move_variances(self, counts: Floats) -> Floats:
+        """Σ q (1 - q) over the marginals q that `moves` adds up."""
+        trellis, factors = self._trellis, self._rows(self._steps.factors)
+        squares = factors * self._moves(trellis.forward**2, np.minimum(trellis.arrivals, 1e100) ** 2, counts)
+        return np.abs(self.moves(counts) - squares)
+
+    def mean_moves(self, values: Floats) -> Floats:
+        """For each token, the expected value of the transition to it."""
+        means, flows = np.zeros(len(self.forward)), self._rows(self._steps.factors) * values
+        means[1:] = ((self.forward[:-1] @ flows) * self._rows(self._trellis.arrivals)[1:]).sum(axis=1)
+        means[self.ends[:-1][self.ends[:-1] < len(means)]] = 0.0
+        return means
+
     def slopes(self, scores: Floats, transitions: Floats, counts: Floats) -> tuple[Floats, Floats]:
         """The derivatives of `marginals` and of `moves`, as the scores and transitions move that way."""
         steps, trellis, change = self._steps, self._trellis, trellis_for(padded(scores, 0.0))

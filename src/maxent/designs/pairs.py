@@ -42,7 +42,7 @@ class Pairs(Layout, ABC):
     def collect(self, table: Floats) -> Floats:
         weights = np.empty(self.size)
         weights[self.n_pairs :] = table[: self.n_intercepts]
-        self._take(table, weights[: self.n_pairs])
+        self.take(table, weights[: self.n_pairs])
         return weights
 
     @cached_property
@@ -67,7 +67,8 @@ class Pairs(Layout, ABC):
     def _put(self, weights: Floats, table: Floats) -> None: ...
 
     @abstractmethod
-    def _take(self, table: Floats, weights: Floats) -> None: ...
+    def take(self, table: Floats, weights: Floats) -> None:
+        """Copy the pairs' weights out of a table."""
 
     @abstractmethod
     def _pairs(self) -> tuple[Array, Array]: ...
@@ -93,7 +94,7 @@ class AllPairs(Pairs):
     def _put(self, weights: Floats, table: Floats) -> None:
         self.view(table)[:] = self.as_matrix(weights)
 
-    def _take(self, table: Floats, weights: Floats) -> None:
+    def take(self, table: Floats, weights: Floats) -> None:
         self.as_matrix(weights)[:] = self.view(table)
 
     def _pairs(self) -> tuple[Array, Array]:
@@ -135,7 +136,7 @@ class ObservedPairs(Pairs):
     def _put(self, weights: Floats, table: Floats) -> None:
         table[self.positions] = weights
 
-    def _take(self, table: Floats, weights: Floats) -> None:
+    def take(self, table: Floats, weights: Floats) -> None:
         np.take(table.astype(np.float64, copy=False), self.positions, out=weights, mode="wrap")
 
     def _pairs(self) -> tuple[Array, Array]:
@@ -152,3 +153,13 @@ class ObservedPairs(Pairs):
         out = SparseRows(rows.starts, *map(np.empty_like, rows[1:5]), self.links)  # type: ignore[call-arg]
         put_common_first(rows, self.place, out)
         return out
+
+
+def seen_pairs(rows: Matrix, labels: Array, n_classes: int) -> Sparse:
+    """Classes × inputs, with an entry wherever the class has a row that holds the input."""
+    n_rows = len(labels)
+    members = scipy.sparse.csc_array((np.ones(n_rows), labels, np.arange(n_rows + 1)), (n_classes, n_rows))
+    matrix = scipy.sparse.csr_array(rows)
+    return members.tocsr() @ scipy.sparse.csr_array(
+        (np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+    )

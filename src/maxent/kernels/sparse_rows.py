@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent.arrays import Array, Floats, Sparse
 from maxent.kernels.jit import inline, kernel
-from maxent.kernels.lanes import LANES, filled, load, load_pair, prefetch, store
+from maxent.kernels.lanes import LANES, filled, load, load_pair, maximum, minimum, prefetch, store
 
 _NONE = np.zeros(0, np.uint32)
 NOWHERE = -(2**31)
@@ -66,24 +66,37 @@ def prefetch_row(rows: SparseRows, i: int, table: Array, width: int) -> None:
 
 
 @inline
-def _term(rows: SparseRows, entry: int, table: Array) -> Any:
-    return rows.values[np.uint64(entry)] * load_pair(table, 2 * rows.indices[np.uint64(entry)] + 2)
+def shrunk(sums: Any, threshold: Any) -> Any:
+    """Lanes, moved towards 0 by a threshold, if there is one. It makes NaN 0 too."""
+    if threshold is None:
+        return sums
+    return maximum(sums - threshold, 0) + minimum(sums + threshold, 0)
 
 
 @inline
-def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, at: int) -> None:
-    """`out[at : at + width] = intercepts + x_i · W`."""
+def _term(rows: SparseRows, entry: int, table: Array, threshold: Any) -> Any:
+    sums = load_pair(table, 2 * rows.indices[np.uint64(entry)] + 2)
+    return rows.values[np.uint64(entry)] * shrunk(sums, threshold)
+
+
+@inline
+def gather_row(
+    rows: SparseRows, i: int, table: Array, width: int, out: Array, at: int, threshold: Any
+) -> None:
+    """`out[at : at + width] = intercepts + x_i · W`, where W is the table as `shrunk`."""
     indices, values = rows.indices, rows.values
     if width == 2:
         entry: Any = np.int64(rows.starts[i])
         stop = np.int64(rows.middle[i])
         sums = load_pair(table, 0)
         while entry + 4 <= stop:  # four terms at a time, so that additions need not wait for each other
-            near = _term(rows, entry, table) + _term(rows, entry + 1, table)
-            sums += near + (_term(rows, entry + 2, table) + _term(rows, entry + 3, table))
+            near = _term(rows, entry, table, threshold) + _term(rows, entry + 1, table, threshold)
+            sums += near + (
+                _term(rows, entry + 2, table, threshold) + _term(rows, entry + 3, table, threshold)
+            )
             entry += 4
         while entry < stop:
-            sums += _term(rows, entry, table)
+            sums += _term(rows, entry, table, threshold)
             entry += 1
         store(out, at, sums)
     else:
@@ -94,13 +107,13 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
                 _look_ahead(rows, i, entry, table, width, panel)
                 base = (indices[entry] + 1) * width + panel
                 x = filled(table, values[entry])
-                a += x * load(table, base)
+                a += x * shrunk(load(table, base), threshold)
                 if left > LANES:
-                    b += x * load(table, base + LANES)
+                    b += x * shrunk(load(table, base + LANES), threshold)
                     if left > 2 * LANES:
-                        c += x * load(table, base + 2 * LANES)
+                        c += x * shrunk(load(table, base + 2 * LANES), threshold)
                         if left > 3 * LANES:
-                            d += x * load(table, base + 3 * LANES)
+                            d += x * shrunk(load(table, base + 3 * LANES), threshold)
             for k in range(panel, min(width, panel + 4 * LANES), LANES):
                 store(out, at + k, a + load(table, k))
                 a, b, c = b, c, d
@@ -109,7 +122,10 @@ def gather_row(rows: SparseRows, i: int, table: Array, width: int, out: Array, a
         slot, link = np.uint64(indices[entry]), 1
         while link & 1:
             link = rows.links[slot]
-            out[np.uint64(at + (link >> 1))] += values[entry] * rare[slot]
+            weight = rare[slot]
+            if threshold is not None:
+                weight -= max(min(weight, threshold), -threshold)
+            out[np.uint64(at + (link >> 1))] += values[entry] * weight
             slot += np.uint64(1)
 
 
@@ -158,7 +174,7 @@ def scatter_row(
 def gather(rows: SparseRows, table: Floats, width: int, scores: Floats) -> None:
     for i in range(len(rows.starts)):
         prefetch_row(rows, min(i + 1, len(rows.starts) - 1), table, width)
-        gather_row(rows, i, table, width, scores, i * width)
+        gather_row(rows, i, table, width, scores, i * width, None)
 
 
 @kernel

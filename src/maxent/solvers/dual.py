@@ -27,7 +27,8 @@ from maxent.kernels.sparse_rows import gather
 from maxent.runtime.blocks import Blocks, LocalBlocks, even_slices
 from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint, parallel_map
-from maxent.solvers.base import Start
+from maxent.solvers.base import Estimate, Start
+from maxent.solvers.chain_dual import ChainAscent
 from maxent.solvers.dual_kernels import FLOOR, PADDING, State, measure, square_norms, sweep
 
 _SKIPPED = 0.002
@@ -38,8 +39,8 @@ _ROW_COST, _CALL_COST = 30, 3000
 """In entries of the matrix."""
 
 
-def dual(problem: Problem, start: Start) -> Iterator["DualIterate"]:
-    ascent = _Ascent(problem, start)
+def dual(problem: Problem, start: Start) -> Iterator[Estimate]:
+    ascent = ChainAscent(problem, start) if problem.design.chained else _Ascent(problem, start)
     random = np.random.default_rng(start.seed)
     best, idle = math.inf, 0
     while idle < 30:

@@ -109,7 +109,7 @@ def sweep(state: State, order: Array, scratch: Array, gaps: Floats) -> None:
         i = order[visit]
         _prefetch(state, order, visit)
         count, old = state.counts[i], i * span
-        gather_row(state.rows, i, state.table, state.width, scratch, scores)
+        gather_row(state.rows, i, state.table, state.width, scratch, scores, None)
         for k in range(0, span, LANES):
             store(scratch, a + k, (_norms(state, i, k) * state.variance + load(state.stiffness, k)) * count)
             store(scratch, p + k, load(p_all, old + k))
@@ -175,7 +175,7 @@ def measure(state: State, start: int, stop: int, scratch: Array, gaps: Floats) -
     for i in range(start, stop):
         count, label = state.counts[i], state.labels[i]
         prefetch_row(state.rows, min(i + 1, stop - 1), state.table, state.width)
-        gather_row(state.rows, i, state.table, state.width, scratch, 0)
+        gather_row(state.rows, i, state.table, state.width, scratch, 0, None)
         tops = filled(scratch, PADDING)
         for k in range(0, span, LANES):
             tops = maximum(tops, load(scratch, k))

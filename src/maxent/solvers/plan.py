@@ -43,7 +43,7 @@ def plan(problem: Problem, solver: str) -> list[str]:
     design = problem.design
     by_rows = design.suits == "rows" and not (is_tiny(problem) or _obstacle(problem, "dual"))
     if problem.prior.sparse and not design.lists_cells:
-        return ["newton"]
+        return ["dual"] * by_rows + ["newton"]
     if problem.prior.sparse:
         by_rows = by_rows and bool(np.median(problem.prior.l1 * problem.prior.variance) <= _DUAL_THRESHOLD)
         solvers = ["dual"] * by_rows + [*plan(problem, "cd"), "newton"]
@@ -65,6 +65,8 @@ def patience(problem: Problem, solver: str) -> int:
 def is_tiny(problem: Problem) -> bool:
     """Whether running Newton's method to full precision is nearly free."""
     design = problem.design
+    if design.chained:  # its Hessian takes a pass for each weight
+        return False
     if design.suits == "hessian":
         return problem.small or design.work <= _TINY_WORK
     return design.hessian_cost() <= _TINY_HESSIAN or design.work <= _TINY_WORK
@@ -80,8 +82,8 @@ def _obstacle(problem: Problem, solver: str) -> str | None:
     if solver in ("cd", "iis") and not design.lists_cells:
         return f"needs every candidate listed, and this model does not list them. {remedy}"
     if solver == "dual":
-        if not design.labelled:
-            return f"fits only classifiers on rows of inputs. Use {spelled('solver', 'auto')}."
+        if not (design.labelled or design.chained):
+            return f"fits only taggers, and classifiers on rows of inputs. Use {spelled('solver', 'auto')}."
         if not prior.gaussian:
             return f"needs a finite prior variance. Set one, or use {spelled('solver', 'auto')}."
     if solver == "bfgs" and design.size > bfgs.MOST_WEIGHTS:

@@ -3,6 +3,7 @@
 from typing import cast
 
 from maxent.core.problem import Problem
+from maxent.designs.chain import ChainDesign
 from maxent.designs.labels import LabelDesign
 from maxent.options import spelled
 from maxent.runtime.memory import require_memory
@@ -13,13 +14,15 @@ _COPIES = {"dual": 8, "gis": 11, "newton": 14, "cd": 14, "iis": 20, "lbfgs": 28,
 
 def require_room(problem: Problem, solver: str) -> None:
     design, remedy = problem.design, "Use fewer features."
+    if design.chained:
+        remedy = f"Use {spelled('pairs', 'observed')}, or fewer features."
     if design.labelled:
         remedy = f"Use {spelled('pairs', 'observed')}, or raise {spelled('min_count')}."
     table = 8 * design.size
     needed = _COPIES[solver] * table
     if solver == "dual":
-        probabilities = 4 * cast(LabelDesign, design).n_cells
+        probabilities = cast("LabelDesign | ChainDesign", design).dual_bytes
         if probabilities > 3 * needed:
-            remedy = f"Use {spelled('solver', 'lbfgs')}, which keeps no probabilities for each row."
+            remedy = f"Use {spelled('solver', 'lbfgs')}, which keeps no probabilities."
         needed += probabilities
     require_memory(needed, f"Fitting {design.size:,} weights by {solver}", remedy, table)

@@ -1,0 +1,75 @@
+"""From a user's tagged sentences to a `Tagger`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from maxent.arrays import Floats
+from maxent.data.column import numbered
+from maxent.designs.chain import Tagged
+from maxent.features.labels import as_labels, as_row_weights, class_numbers, sorted_classes
+from maxent.features.sentences import Sentences, as_sentences, as_tags
+from maxent.features.token_encoders import fit_tokens
+from maxent.runtime.threads import serial_blas, threads
+from maxent.settings import Settings
+from maxent.solvers import solve
+from maxent.solvers.plan import plan
+from maxent.tag.chain import Chain
+from maxent.tag.schemes import Scheme
+from maxent.tag.tagger import Tagger
+from maxent.tag.tuning import Validation
+from maxent.validation.search import Penalty
+
+
+def _counted(sentences: Any, tags: Any, sample_weight: Any) -> tuple[Sentences, list[Any], Floats]:
+    """Only the sentences that have some tokens and some weight."""
+    given = as_sentences(sentences)
+    tags, lengths = as_tags(tags, given), np.diff(given.ends)
+    counts = as_row_weights(sample_weight, len(lengths))
+    if not (kept := (counts > 0) & (lengths > 0)).any():
+        raise ValueError("Nothing can be learnt: no sentence has both a token and a positive weight.")
+    if lengths[~kept].any():
+        places = np.flatnonzero(np.repeat(kept, lengths)).tolist()
+        given, tags = given._replace(tokens=[given.tokens[at] for at in places]), [tags[at] for at in places]
+    return given._replace(ends=np.append(0, lengths[kept].cumsum())), tags, counts[kept]
+
+
+def train(
+    sentences: Any,
+    tags: Any,
+    sample_weight: Any,
+    settings: Settings,
+    watch: Callable[[str], None] | None = None,
+    score: bool = False,
+) -> Tagger:
+    """With `score`, or where the prior is chosen, the model has its scores on held-out sentences."""
+    sentences, tags, counts = _counted(sentences, tags, sample_weight)
+    numbers, distinct = numbered(tags, len(tags))
+    classes = sorted_classes([labels := as_labels(distinct)])
+    numbers = class_numbers(labels, classes).astype(np.int32)[numbers]
+    scheme = Scheme.of(classes, numbers, sentences.ends)
+    with threads(settings.n_jobs), serial_blas:
+        encoder, matrix = fit_tokens(sentences)
+        chain = Chain(Tagged(matrix, numbers, sentences.ends, counts), classes, encoder.name, settings)
+        penalty = Penalty(
+            1.0 if settings.tuned else float(settings.prior_variance),
+            1.0 if settings.chooses_l1 else float(settings.l1),
+        )
+        plan(chain.problem(penalty), settings.solver)  # a refusal comes before any fitting
+        held_out: dict[str, float] = {}
+        if settings.tuned or settings.chooses_l1 or score:
+            penalty, held_out = Validation(chain, classes, scheme, watch).choose(settings)
+        point, report = solve(
+            chain.problem(penalty),
+            settings.solver,
+            tol=settings.tol,
+            max_iter=settings.max_iter,
+            seed=settings.seed,
+            watch=(lambda step: watch(step.progress())) if watch else None,
+        )
+    chosen = {"prior_variance": (settings.tuned, penalty.variance), "l1": (settings.chooses_l1, penalty.l1)}
+    report = replace(report, choices={name: value for name, (auto, value) in chosen.items() if auto})
+    linear, transitions = chain.model(point.weights)
+    return Tagger(encoder, classes, linear, transitions, scheme, settings, penalty.variance, report, held_out)
