@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from maxent.estimators.classifier import MaxEntClassifier as MaxEntClassifier
     from maxent.estimators.functions import FeatureFunctionClassifier as FeatureFunctionClassifier
     from maxent.estimators.loading import load as load
+    from maxent.estimators.tagger import SequenceTagger as SequenceTagger
     from maxent.estimators.text import TextClassifier as TextClassifier
 
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "FitWarning": "errors",
     "InfeasibleError": "errors",
     "MaxEntClassifier": "estimators.classifier",
+    "SequenceTagger": "estimators.tagger",
     "TextClassifier": "estimators.text",
     "fit_distribution": "constrain.distribution",
     "load": "estimators.loading",

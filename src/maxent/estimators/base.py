@@ -1,4 +1,4 @@
-"""What the classifiers share: scikit-learn's conventions around a trained `Classifier`."""
+"""What the estimators share: scikit-learn's conventions around a trained model."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -33,6 +33,9 @@ from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.dask import is_dask
 from maxent.runtime.threads import threads
 from maxent.settings import Settings
+
+if TYPE_CHECKING:
+    from maxent.tag.tagger import Tagger
 
 
 class NotConvergedWarning(FitWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -79,17 +82,22 @@ def checked_labels(estimator: Any, y: Any) -> Array:
     return labels
 
 
-def _read_only(weights: Array) -> Array:
+def read_only(weights: Matrix) -> Matrix:
     """The model keeps its weights in more than one form, so a change to one could not be honoured."""
+    if not isinstance(weights, np.ndarray):
+        weights = weights.tocsr()
+        weights.data = read_only(weights.data)
+        return weights
     view = weights.view()
     view.flags.writeable = False
     return view
 
 
-Model = TypeVar("Model", bound="Classifier | FunctionModel")
+Model = TypeVar("Model", bound="Classifier | FunctionModel | Tagger")
+LinearModel = TypeVar("LinearModel", bound="Classifier | Tagger")
 
 
-class ModelEstimator(ClassifierMixin, BaseEstimator, Generic[Model]):  # type: ignore[misc]
+class ModelEstimator(BaseEstimator, Generic[Model]):  # type: ignore[misc]
     """An estimator whose fitted state is one model."""
 
     model_: Model
@@ -118,10 +126,39 @@ class ModelEstimator(ClassifierMixin, BaseEstimator, Generic[Model]):  # type: i
         model_file.save(self._model, path)
 
 
-class BaseClassifier(ModelEstimator[Classifier]):
+class LinearEstimator(ModelEstimator[LinearModel]):
+    """An estimator whose model has a weight for each input and class, and keeps its settings."""
+
     progress: bool
     n_jobs: int | None
 
+    def _adopt(self, model: LinearModel) -> None:
+        self.model_ = model
+
+    @classmethod
+    def wrapping(cls, model: LinearModel) -> Self:
+        """The fitted estimator for a model that was loaded."""
+        accepted = cls._get_param_names()
+        estimator = cls(**{name: value for name, value in vars(model.settings).items() if name in accepted})
+        estimator._adopt(model)
+        return estimator
+
+    @property
+    def prior_variance_(self) -> float:
+        """The variance of the final fit, whether given or chosen."""
+        return self._model.prior_variance
+
+    @property
+    def l1_(self) -> float:
+        """The L1 term of the final fit, whether given or chosen."""
+        return float(self.report_.choices.get("l1", self._model.settings.l1))
+
+    def plot_convergence(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """The fit's history as a Matplotlib figure, saved to any `path`."""
+        return plot_convergence(self.report_, path)
+
+
+class BaseClassifier(ClassifierMixin, LinearEstimator[Classifier]):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train. A weight of 2 equals a repeated row, and a weight of 0 a missing one."""
         settings = settings_of(self)
@@ -149,11 +186,7 @@ class BaseClassifier(ModelEstimator[Classifier]):
 
     @classmethod
     def wrapping(cls, model: Classifier) -> Self:
-        """The fitted estimator for a model that was loaded."""
-        accepted = cls._get_param_names()
-        estimator = cls(**{name: value for name, value in vars(model.settings).items() if name in accepted})
-        estimator._adopt(model)
-        return estimator.set_params(roles=dict(model.encoder.stated) or None)  # type: ignore[no-any-return]
+        return super().wrapping(model).set_params(roles=dict(model.encoder.stated) or None)  # type: ignore[no-any-return]
 
     @property
     def coef_(self) -> Matrix:
@@ -164,11 +197,7 @@ class BaseClassifier(ModelEstimator[Classifier]):
         ):
             # A selector takes `coef_` to have one column for each of X's. Without it, it asks for the next.
             raise AttributeError("coef_ has a column for each input. Use feature_importances_.")
-        if isinstance(coef, np.ndarray):
-            return _read_only(coef)
-        coef = coef.tocsr()
-        coef.data = _read_only(coef.data)
-        return coef
+        return read_only(coef)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -185,18 +214,8 @@ class BaseClassifier(ModelEstimator[Classifier]):
         return {column.name: column.role for column in self._model.encoder.describe()}
 
     @property
-    def l1_(self) -> float:
-        """The L1 term of the final fit, whether given or chosen."""
-        return float(self.report_.choices.get("l1", self._model.settings.l1))
-
-    @property
     def intercept_(self) -> Floats:
-        return _read_only(self._model.linear.intercept)
-
-    @property
-    def prior_variance_(self) -> float:
-        """The variance of the final fit, whether given or chosen."""
-        return self._model.prior_variance
+        return np.asarray(read_only(self._model.linear.intercept))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The name of each column of `coef_`. An array's columns can be given `input_features` as names."""
@@ -274,7 +293,3 @@ class BaseClassifier(ModelEstimator[Classifier]):
     def strongest_features(self, top: int = 10) -> dict[Any, list[Weight]]:
         """For each label, the `top` features with the largest weights in its favour."""
         return strongest_features(self._model, top)
-
-    def plot_convergence(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """The fit's history as a Matplotlib figure, saved to any `path`."""
-        return plot_convergence(self.report_, path)

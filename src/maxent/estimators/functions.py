@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 
 from maxent.arrays import Array, Floats
 from maxent.choose.functions import FunctionModel, train_functions
@@ -27,7 +28,7 @@ def _listed(X: Any) -> list[Any]:
     return list(X)
 
 
-class FeatureFunctionClassifier(ModelEstimator[FunctionModel]):
+class FeatureFunctionClassifier(ClassifierMixin, ModelEstimator[FunctionModel]):  # type: ignore[misc]
     """p(y | x) ∝ exp(Σ_j w_j f_j(x, y)), at the verified minimum of
 
         Σ_i weight_i · -log p(y_i | x_i) + |w|² / (2 prior_variance) + l1 |w|₁

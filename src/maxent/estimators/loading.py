@@ -8,6 +8,7 @@ from maxent.choose.model import ChoiceModel
 from maxent.classify.classifier import Classifier
 from maxent.data import model_file
 from maxent.features import Tokenizer, restore_encoder
+from maxent.tag.tagger import Tagger
 
 
 def load(
@@ -22,7 +23,7 @@ def load(
     So a text model that was trained with its own `tokenizer` needs it again here, and a
     `FeatureFunctionClassifier` needs its `features` and any `candidates`.
     """
-    model = model_file.load(path, Classifier, ChoiceModel, FunctionModel)
+    model = model_file.load(path, Classifier, ChoiceModel, FunctionModel, Tagger)
     if model.kind != "functions" and (features is not None or candidates is not None):
         raise ValueError(f"Functions were given, but {path} does not hold a FeatureFunctionClassifier.")
     if isinstance(model, Classifier) and model.encoder.recipe and (model.settings.features or model.source):
@@ -37,6 +38,10 @@ def load(
         from maxent.estimators.classifier import MaxEntClassifier
 
         return MaxEntClassifier.wrapping(model)
+    if isinstance(model, Tagger):
+        from maxent.estimators.tagger import SequenceTagger
+
+        return SequenceTagger.wrapping(model)
     if model.kind == "functions":
         from maxent.estimators.functions import FeatureFunctionClassifier
 
