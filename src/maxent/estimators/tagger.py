@@ -109,7 +109,7 @@ class SequenceTagger(LinearEstimator[Tagger]):
             return self._model.probabilities(sentences)
 
     def predict_spans(self, sentences: Any) -> list[list[Span]]:
-        """For each sentence, the spans that `predict` marks, each with the probability of exactly that span."""
+        """For each sentence, the spans that `predict` marks, with the probability of exactly each."""
         with threads(self.n_jobs):
             return self._model.spans(sentences)
 
@@ -124,7 +124,7 @@ class SequenceTagger(LinearEstimator[Tagger]):
             return evaluate(self._model, sentences, tags, sample_weight)
 
     def explain(self, sentence: Any, position: int, tag: Any = None) -> TagExplanation:
-        """The share of each feature and neighbour in a token's log-odds: its tag, or `tag`, against the next."""
+        """Each feature's and neighbour's share of a token's log-odds: its tag, or `tag`, against a rival."""
         with threads(self.n_jobs):
             return explain(self._model, sentence, position, tag)
 
