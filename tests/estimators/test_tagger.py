@@ -120,6 +120,7 @@ def test_strings_are_characters_and_integer_tags_stay_integers():
         (lambda m: m.predict([[], *FORMS["dicts"]]), "Sentence 1: token 0 is a dict"),
         (lambda m: m.score(WORDS[:2], [TAGS[0], ["O"]]), "Sentence 1: it has 6 tokens"),
         (lambda m: m.score(WORDS[:2], TAGS[:2], [1, -1]), "Sentence 1: its weight"),
+        (lambda m: m.score(WORDS[:2], TAGS[:2], [1]), "2 sentences, but sample_weight"),
         (lambda m: m.score([["a"]], [[1]]), "of the model's type"),
         (lambda m: m.evaluate([[]], [[]]), "no tokens"),
         (lambda m: m.explain(WORDS[0], 5), "position 5: the sentence has 5 tokens"),

@@ -45,6 +45,11 @@ def test_a_feature_worth_ten_thousand():
     )
 
 
+def test_scores_that_would_overflow_are_refused():
+    with pytest.raises(ValueError, match="Sentence 1: token 1 "):
+        random_tagger(PLAIN).probabilities([[{"a": 1.0}], [{"a": 1.0}, dict.fromkeys("abc", 1e308)]])
+
+
 def test_runs_and_threads_change_nothing(monkeypatch):
     model = random_tagger(corpus("BIOES", ["X", "Y"]))
     sentences = random_sentences([0, *np.random.default_rng(0).integers(0, 12, 50), 0, 0])

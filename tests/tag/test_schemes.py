@@ -51,6 +51,11 @@ def test_strays_do_not_change_the_scheme():
     assert scheme_of([*corpus("IOB1", ["X", "Y"]), *[["O", "B-X"]] * 3]).name == "IOB1"
 
 
+def test_a_sentence_counts_by_its_weight():
+    tags = [["O", "B-X"], ["O", "I-X"]]
+    assert Scheme.of(*numbered(tags), np.array([9.0, 1.0])) == scheme_of([tags[0]] * 9 + [tags[1]])
+
+
 def test_a_corpus_that_follows_no_rule_is_given_none():
     scheme = scheme_of(corpus("IOB2", ["X"]) + corpus("IOB1", ["X"]))
     assert scheme.name == "IOB"
@@ -82,7 +87,7 @@ def test_span_scores_are_seqevals_on_illegal_sequences_and_unseen_tags(name):
     g, model = np.random.default_rng(1), random_tagger(corpus(name, ["地名", "A-LOC"]))
     sentences = random_sentences(g.integers(0, 9, 300))
     found = model.predict(sentences)
-    choices = [*model.classes.tolist(), "B-NEW", "I-NEW", "E-地名", "S-A-LOC", "B-A"]
+    choices = [*model.classes.tolist(), "B-NEW", "I-NEW", "E-地名", "S-A-LOC", "B-A", "B-a-loc"]
     true = [[tag if g.random() < 0.7 else str(g.choice(choices)) for tag in run] for run in found]
     ours, theirs = (
         evaluate(model, sentences, true),

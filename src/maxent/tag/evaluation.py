@@ -7,11 +7,10 @@ import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.designs.lattice import Lattice
-from maxent.errors import RowError
-from maxent.features.labels import as_row_weights, distinct_labels, known_numbers
-from maxent.features.sentences import Sentences, as_sentences, as_tags, sentence_error
+from maxent.features.labels import class_numbers, distinct_labels, known_numbers
+from maxent.features.sentences import Sentences, as_sentences, as_tags
 from maxent.tag.schemes import SpanTags, edges
-from maxent.tag.tagger import Tagger
+from maxent.tag.tagger import Tagger, sentence_weights
 from maxent.wording import counted, listed, paragraph, text_table
 
 _PAIRS_SHOWN = 10
@@ -133,17 +132,17 @@ class _Truth(NamedTuple):
 def _truth(model: Tagger, sentences: Any, tags: Any, sample_weight: Any) -> _Truth:
     sentences = as_sentences(sentences)
     labels, ends = np.array(as_tags(tags, sentences), object), sentences.ends
-    try:
-        weights = np.repeat(as_row_weights(sample_weight, len(ends) - 1), np.diff(ends))
-    except RowError as error:
-        raise sentence_error(error.row, error.problem) from None
+    weights = np.repeat(sentence_weights(sample_weight, sentences), np.diff(ends))
     if not weights.any():
         raise ValueError("There are no tokens to evaluate.")
-    numbers, names = known_numbers(labels, model.classes), model.classes.tolist()
+    names = model.classes.tolist()
+    # A file gives "1" for the tag 1. Otherwise a tag has one spelling, so B-Loc is not B-LOC.
+    alike = isinstance(labels[0], str) == isinstance(names[0], str)
+    numbers = (class_numbers if alike else known_numbers)(labels, model.classes)
     if len(strange := np.flatnonzero(numbers < 0)):
         new = distinct_labels(labels[strange])
-        numbers[strange] = len(names) + known_numbers(labels[strange], new)
-        if len(strange) == len(labels) and isinstance(names[0], str) != isinstance(new[0], str):
+        numbers[strange] = len(names) + class_numbers(labels[strange], new)
+        if len(strange) == len(labels) and not alike:
             raise ValueError(f"The tags must be of the model's type, such as {names[0]!r}.")
         names += new.tolist()
     return _Truth(sentences, numbers, names, weights)

@@ -50,9 +50,8 @@ def explain(model: Tagger, sentence: Any, position: int, tag: Any = None) -> Tag
     if len(names) == 1:
         raise ValueError(f"The model has only one tag, {names[0]!r}, so there is no decision to explain.")
     position = int(position) % length
-    matrix = model.encoder.encode(sentences)
-    path = model.best_tags(model.linear.scores(matrix), sentences.ends)
-    inputs = matrix[[position]]
+    path = model.best_tags(model.scores(sentences), sentences.ends)
+    inputs = model.encoder.encode(sentences)[[position]]
     features = [model.encoder.name(number) for number in inputs.indices.tolist()]
     weights = list(dense(model.linear.coef[inputs.indices]))
     if position > 0:

@@ -94,9 +94,9 @@ def _look_like_a_scheme(classes: list[Any]) -> bool:
     return len(letters) > 1 and (bool(letters & set("IO")) or letters >= set("BE"))
 
 
-def _marking(marked: Array, strays: float) -> Marking:
+def _marking(marked: Array, weights: Floats, strays: float) -> Marking:
     """From whether each span has its mark, at an end where it touches no other of its type."""
-    share = marked.mean()
+    share = np.average(marked, weights=weights)
     return "always" if share >= 1 - strays else "between" if share <= strays else "free"
 
 
@@ -109,8 +109,8 @@ class Scheme:
     stops: Marking
 
     @classmethod
-    def of(cls, classes: Array, tags: Array, ends: Array) -> "Scheme | None":
-        """The scheme that training tags follow, or None if they mark no spans."""
+    def of(cls, classes: Array, tags: Array, ends: Array, counts: Floats | None = None) -> "Scheme | None":
+        """The scheme that training tags follow, or None if they mark no spans. A sentence has a count."""
         if not _look_like_a_scheme(names := classes.tolist()):
             return None
         reader = SpanTags(names)
@@ -120,12 +120,13 @@ class Scheme:
         touching = np.zeros(len(tags) + 1, bool)
         touching[1:-1] = reader.alike(tags[:-1], tags[1:])
         touching[ends] = False
-        firsts = tags[spans.starts[~touching[spans.starts]]]
-        lasts = tags[spans.stops[~touching[spans.stops]] - 1]
+        firsts = spans.starts[~touching[spans.starts]]
+        lasts = spans.stops[~touching[spans.stops]] - 1
+        weights = np.ones(len(tags)) if counts is None else np.repeat(counts, np.diff(ends))
         # With B and E but no S, a span of one token has to do without one of its marks.
         strays = 0.0 if roles >= set("BE") and "S" not in roles else _STRAYS
-        starts = _marking(~reader.may_follow[firsts], strays)
-        stops = _marking(~reader.may_go_on[lasts], strays)
+        starts = _marking(~reader.may_follow[tags[firsts]], weights[firsts], strays)
+        stops = _marking(~reader.may_go_on[tags[lasts]], weights[lasts], strays)
         if reader.names == [""] and starts == stops == "free":
             return None
         return cls(tuple(names), starts, stops)

@@ -11,7 +11,9 @@ from maxent.arrays import Array, Floats
 from maxent.core.report import Report
 from maxent.designs.lattice import Lattice, best_paths
 from maxent.designs.linear import Linear
+from maxent.designs.survey import LARGEST_INPUT
 from maxent.errors import RowError
+from maxent.features.labels import as_row_weights
 from maxent.features.sentences import Sentences, TokenEncoder, as_sentences, sentence_error
 from maxent.features.token_encoders import restore_token_encoder
 from maxent.runtime.threads import parallel_map
@@ -23,6 +25,16 @@ T = TypeVar("T")
 
 _TOKENS_AT_ONCE = 1 << 15
 _CELLS_AT_ONCE = 1 << 20
+
+
+def sentence_weights(sample_weight: Any, sentences: Sentences) -> Floats:
+    n_sentences, shape = len(sentences.ends) - 1, np.shape(sample_weight)
+    if shape not in ((), (n_sentences,)):
+        raise ValueError(f"There are {n_sentences:,} sentences, but sample_weight has the shape {shape}.")
+    try:
+        return as_row_weights(sample_weight, n_sentences)
+    except RowError as error:
+        raise sentence_error(error.row, error.problem) from None
 
 
 def decode(scores: Floats, transitions: Floats, ends: Array, scheme: Scheme | None) -> Array:
@@ -62,6 +74,14 @@ class Tagger:
     source: dict[str, Any] = field(default_factory=dict)
     """How the training file was read, if there was one."""
 
+    def scores(self, sentences: Sentences) -> Floats:
+        """Tokens × tags, small enough to be summed along any sentence."""
+        scores = self.encoder.scores(sentences, self.linear)
+        if not self.encoder.n_columns:  # the built-in features are all worth 1
+            for token in np.flatnonzero(~(np.abs(scores) < LARGEST_INPUT**2))[:1] // len(self.classes):
+                raise sentences.error(int(token), "has features too large to be summed. Rescale them.")
+        return scores
+
     def map_runs(self, answer: Callable[[Sentences, Floats, int], T], sentences: Sentences) -> list[T]:
         """`answer(run, its scores, its first token's number)` for runs of whole sentences, on threads."""
         self.encoder.check(sentences)
@@ -74,7 +94,7 @@ class Tagger:
             offset = int(ends[first])
             run = Sentences(tokens[offset : ends[stop]], ends[first : stop + 1] - offset)
             try:
-                scores = self.encoder.scores(run, self.linear)
+                scores = self.scores(run)
             except RowError as error:
                 raise sentence_error(first + error.row, error.problem) from None
             return answer(run, scores, offset)
