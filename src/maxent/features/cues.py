@@ -6,22 +6,23 @@ The empty key stands for no cue. The sentences lie end to end, with `REACH` plac
 
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import accumulate, repeat
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from maxent.arrays import Array
-from maxent.data.column import numbered
 from maxent.features.sentences import Sentences
-from maxent.features.templates import REACH, Form, Templates
+from maxent.features.templates import LONGEST_AFFIX, REACH, Form, Templates
 from maxent.kernels.jit import kernel
+from maxent.kernels.strings import StringTable
 
-EDGE = "\u2000"
-"""What lies outside a sentence. No word is spelt so, since NFC replaces this character."""
+EDGE = b"\xff"
+"""What lies outside a sentence. It is not UTF-8, so no word is spelt so."""
 _SHAPE = int(Form.SHAPE)
+_UTF8 = "utf-8", "surrogatepass"
+_FEW = 100
+"""So few tokens are spelt sooner than their repeats are found."""
 
 Numberer = Callable[[Array, Array, Array], Array]
 """A `StringTable`'s `add` or `find`."""
@@ -46,26 +47,27 @@ _SHAPES = _Shapes()
 
 
 @kernel
-def _spell(text: Array, characters: Array, bounds: Array, rules: Array, keys: Array, ends: Array) -> None:
-    """The key of each word by each rule.
-
-    Character c starts at byte `characters[c]`, and form f of word w at character `bounds[f * n_words + w]`.
-    """
+def _spell(text: Array, bounds: Array, rules: Array, keys: Array, ends: Array) -> None:
+    """The key of each word by each rule. Form f of word w follows the NUL at `bounds[f * n_words + w]`."""
     n_words, used = (len(ends) - 1) // len(rules), 0
     for word in range(n_words):
         for rule in range(len(rules)):
             kind, form, cut = rules[rule, 0], rules[rule, 1], rules[rule, 2]
-            first, last = bounds[form * n_words + word], bounds[form * n_words + word + 1]
-            if cut == 0 or abs(cut) < last - first:
-                start = characters[last + cut if cut < 0 else first]
-                keys[used], keys[used + 1] = kind & 255, kind >> 8
+            start, stop = bounds[form * n_words + word] + 1, bounds[form * n_words + word + 1]
+            at, left = start if cut > 0 else stop, abs(cut)
+            while left and start < stop:
+                at += 1 if cut > 0 else -1
+                if at == start or at == stop:
+                    break
+                left -= text[np.uint64(at)] & 0xC0 != 0x80  # a character starts here
+            if not left:
+                start, stop = at if cut < 0 else start, at if cut > 0 else stop
+                keys[np.uint64(used)], keys[np.uint64(used + 1)] = kind & 255, kind >> 8
                 used += 2
-                for at in range(start, characters[first + cut if cut > 0 else last]):
-                    byte = text[np.uint64(at)]
-                    if form != _SHAPE or at == start or byte != text[at - 1] or byte > 127:
-                        keys[np.uint64(used)] = byte
-                        used += 1
-            ends[word * len(rules) + rule + 1] = used
+                for at in range(start, stop):
+                    byte = keys[np.uint64(used)] = text[np.uint64(at)]
+                    used += form != _SHAPE or byte != text[np.uint64(at - 1)] or byte > 127
+            ends[np.uint64(word * len(rules) + rule + 1)] = used
 
 
 @kernel
@@ -85,33 +87,52 @@ def _join(cues: Array, parts: Array, keys: Array, ends: Array) -> None:
             ends[np.uint64(place * len(parts) + run + 1)] = 2 * used
 
 
-def _distinct(sentences: Sentences, column: int) -> tuple[Array, list[str]]:
-    """The number of each token's value in a column, and the distinct values in NFC, with `EDGE` last."""
-    tokens: Any = sentences.tokens
-    with suppress(TypeError):
-        values = map(itemgetter(column), tokens) if tokens and isinstance(tokens[0], tuple) else tokens
-        numbers, distinct = numbered(values, len(tokens))
-        return numbers, [*(unicodedata.normalize("NFC", word) for word in distinct), EDGE]
-    odd = next(i for i, token in enumerate(tokens) if not isinstance(token[column], str))
-    problem = f"has {tokens[odd][column]!r:.40} in column {column}, but a column must hold strings."
-    raise sentences.error(odd, f"{problem} To give numbers, make each token a dict of features.")
+def _column_text(sentences: Sentences, column: int) -> str:
+    """Each token's value in a column, with a NUL between them. A value's own NUL becomes U+FFFD."""
+    values = sentences.tokens
+    if isinstance(values[0], tuple):
+        values = list(map(itemgetter(column), values))
+    try:
+        text = "\0".join(values)
+    except TypeError:
+        odd = next(i for i, value in enumerate(values) if not isinstance(value, str))
+        problem = f"has {values[odd]!r:.40} in column {column}, but a column must hold strings."
+        raise sentences.error(odd, f"{problem} To give numbers, make each token a dict.") from None
+    if text.count("\0") >= len(values):
+        return "\0".join(value.replace("\0", "\ufffd") for value in values)
+    return text
 
 
-def _spellings(words: list[str], rules: Array, number: Numberer) -> Array:
-    """Words × rules: the number of each cue."""
-    text, lengths = "".join(words), list(map(len, words))
+def _split(*parts: bytes) -> tuple[Array, Array]:
+    """The parts with a NUL before, between and after them, and where every NUL lies."""
+    text = np.frombuffer(b"\0".join([b"", *parts, b""]), np.uint8)
+    return text, (text == 0).nonzero()[0]
+
+
+def _distinct(text: str) -> tuple[Array, int, str]:
+    """The number of each value in a column's text; how many distinct ones there are; and their text."""
+    utf8, bounds = _split(text.encode(*_UTF8))
+    if len(bounds) <= _FEW:
+        return np.arange(len(bounds) - 1), len(bounds) - 1, text
+    table = StringTable(min(len(bounds) // 2, 1 << 14))
+    numbers = table.add(utf8, bounds[:-1], bounds[1:])
+    return numbers, len(table), table.spans()[0][1:].tobytes().decode(*_UTF8)
+
+
+def _spellings(text: str, n_words: int, rules: Array, number: Numberer) -> Array:
+    """The number of each cue, for the words of a column's text and then `EDGE`, by each rule."""
+    text = unicodedata.normalize("NFC", text)
+    forms = [text.encode(*_UTF8), EDGE]
     if len(rules) > 1:
-        lower = list(map(str.lower, words))
-        text = "".join([text, *lower, text.translate(_SHAPES)])
-        lengths = [*lengths, *map(len, lower), *lengths, *repeat(0, len(words))]
-    utf8 = np.frombuffer((text + " ").encode("utf-8", "surrogatepass"), np.uint8)
-    characters = ((utf8 & 0xC0) != 0x80).nonzero()[0]
-    bounds = np.fromiter(accumulate(lengths, initial=0), np.int64, len(lengths) + 1)
-    ends = np.zeros(len(words) * len(rules) + 1, np.int64)
+        for form in text.lower(), text.translate(_SHAPES):
+            forms += form.encode(*_UTF8), EDGE
+        forms.append(bytes(n_words))
+    utf8, bounds = _split(*forms)
+    ends = np.zeros((n_words + 1) * len(rules) + 1, np.int64)
     # No form is spelt out whole twice, and a character of an affix takes at most four bytes.
-    keys = np.empty(len(utf8) + len(ends) * (2 + 4 * int(np.abs(rules[:, 2]).max())), np.uint8)
-    _spell(utf8, characters, bounds, rules, keys, ends)
-    return number(keys, ends[:-1], ends[1:]).reshape(len(words), len(rules))
+    keys = np.empty(len(utf8) + len(ends) * (2 + 4 * LONGEST_AFFIX), np.uint8)
+    _spell(utf8, bounds, rules, keys, ends)
+    return number(keys, ends[:-1], ends[1:]).reshape(-1, len(rules))
 
 
 class Cues(NamedTuple):
@@ -122,14 +143,15 @@ class Cues(NamedTuple):
 
 
 def find_cues(sentences: Sentences, templates: Templates, number: Numberer) -> Cues:
+    """There must be a token."""
     ends, n_tokens = sentences.ends, len(sentences.tokens)
     places = np.arange(n_tokens) + np.arange(REACH, REACH * len(ends), REACH).repeat(ends[1:] - ends[:-1])
     cues = np.empty((n_tokens + REACH * len(ends), templates.n_kinds), np.int32)
     for column, rules in enumerate(templates.rules):
-        numbers, words = _distinct(sentences, column)
-        at = np.full(len(cues), len(words) - 1)
+        numbers, n_words, text = _distinct(_column_text(sentences, column))
+        at = np.full(len(cues), n_words)
         at[places] = numbers
-        cues[:, rules[0, 0] : rules[-1, 0] + 1] = _spellings(words, rules, number).take(at, axis=0)
+        cues[:, rules[0, 0] : rules[-1, 0] + 1] = _spellings(text, n_words, rules, number).take(at, axis=0)
     n_runs = len(templates.parts)
     keys, key_ends = np.empty(7 * len(cues) * n_runs, np.uint16), np.zeros(len(cues) * n_runs + 1, np.int64)
     _join(cues, templates.parts, keys, key_ends)

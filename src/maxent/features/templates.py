@@ -50,6 +50,7 @@ WORD = [
     *(Spelling(f"suffix{n}", (-1, 0, 1) if n == 3 else (0,), Form.LOWER, -n) for n in (1, 2, 3, 4, 5)),
 ]
 WORD_RUNS = [_run("word", 2, -1, 0), _run("shape", 2, -1, 0)]
+LONGEST_AFFIX = max(abs(spelling.cut) for spelling in WORD)
 
 
 def _column(name: str) -> tuple[Spelling, list[Run]]:

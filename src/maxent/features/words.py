@@ -1,8 +1,10 @@
 """The built-in features of words, and of tuples of a word and more columns."""
 
+from operator import countOf
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse
 
 from maxent.arrays import Array, Sparse
 from maxent.features.cues import EDGE, Cues, find_cues
@@ -40,7 +42,10 @@ def _entries(cues: Cues, features: Array, inputs: Array) -> tuple[Array, Array]:
 
 
 class WordEncoder(TokenEncoder):
-    """Input i is the cue c at the offset d, where `slots[i] = (c + 1) * _WINDOW + REACH + d`."""
+    """Input i is the cue c at the offset d, where `slots[i] = (c + 1) * _WINDOW + REACH + d`.
+
+    `characters` says that most tokens in training were single characters, so that a sentence may be a string.
+    """
 
     kind = "words"
 
@@ -66,9 +71,7 @@ class WordEncoder(TokenEncoder):
         every[: 2 * _WINDOW] = -1  # cue 0 is the empty key
         indices, ends = _entries(cues, layout.features, every)
         slots, numbers = common_first(np.bincount(indices))
-        characters = n_columns == 1 and 2 * sum(
-            len(t[0] if isinstance(t, tuple) else t) == 1 for t in sentences.tokens
-        ) > len(cues.places)
+        characters = 2 * countOf(map(len, sentences.tokens), 1) > len(sentences.tokens)
         encoder = cls(n_columns, characters, table, slots.astype(np.int32))
         return encoder, csr(np.ones(len(indices)), numbers[indices], ends, len(slots))
 
@@ -81,6 +84,8 @@ class WordEncoder(TokenEncoder):
 
     def encode(self, sentences: Sentences) -> Sparse:
         self.check(sentences)
+        if not sentences.tokens:
+            return scipy.sparse.csr_array((0, self.n_inputs))
         cues = find_cues(sentences, self._templates, self._cues.find)
         indices, ends = _entries(cues, self._templates.features, self._inputs)
         return csr(np.ones(len(indices)), indices, ends, self.n_inputs)
@@ -101,8 +106,8 @@ class WordEncoder(TokenEncoder):
         name, _, form, _ = spellings[kind]
         if form == Form.NOTHING:
             return name
-        if (value := key[2:].decode("utf-8", "replace")) == EDGE:
-            value = "<START>" if offset < 0 else "<END>"
+        edge = "<START>" if offset < 0 else "<END>"
+        value = edge if key[2:] == EDGE else key[2:].decode("utf-8", "replace")
         return f"{name}[{offset:+}]={value}" if offset else f"{name}={value}"
 
     def state(self) -> dict[str, Any]:
