@@ -7,8 +7,11 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.kernels.chain import PADDING, Steps, Trellis, go_backward, go_forward, moves_from, prepare
 from maxent.kernels.jit import inline, kernel
-from maxent.kernels.lanes import LANES, filled, load, store, total
+from maxent.kernels.lanes import LANES, filled, load, prefetch, store, total
 from maxent.kernels.sparse_rows import SparseRows, gather_row, prefetch_row, scatter_row, shrunk
+
+_AHEAD = 3
+"""The tokens by which fetching weights runs ahead of using them."""
 
 
 class Repeats(NamedTuple):
@@ -95,11 +98,26 @@ def _prepare(state: State, room: Room) -> Any:
 def _score(state: State, room: Room, first: int, length: int, following: int, threshold: Any) -> None:
     n_tags, span, width = room.steps.n_tags, room.steps.span, state.width
     for t in range(length):
-        prefetch_row(state.rows, first + t + 1 if t + 1 < length else following, state.table, width)
+        ahead = t + _AHEAD
+        ahead = first + ahead if ahead < length else min(following + ahead - length, len(state.tags) - 1)
+        prefetch_row(state.rows, ahead, state.table, width)
         gather_row(state.rows, first + t, state.table, width, room.cells, t * width, threshold)
     for t in range(length):
         for k in range(n_tags):
             room.trellis.scores[np.uint64(t * span + k)] = room.cells[np.uint64(t * width + k)]
+
+
+@inline
+def _fetch(array: Array, start: int, stop: int) -> None:
+    for at in range(start, stop, 64 // array.itemsize):
+        prefetch(array, at)
+
+
+@inline
+def _fetch_rows(state: State, sentence: int) -> None:
+    start, stop = state.rows.starts[state.ends[sentence]], state.rows.stops[state.ends[sentence + 1] - 1]
+    _fetch(state.rows.indices, start, stop)
+    _fetch(state.rows.values, start, stop)
 
 
 @inline
@@ -166,8 +184,12 @@ def sweep(state: State, room: Room, order: Array, threshold: Any, gaps: Floats) 
     for turn in range(len(order)):
         sentence = order[turn]
         first, length = state.ends[sentence], state.ends[sentence + 1] - state.ends[sentence]
+        following = order[min(turn + 1, len(order) - 1)]
+        _fetch_rows(state, following)
         shift = _prepare(state, room)
-        _score(state, room, first, length, state.ends[order[min(turn + 1, len(order) - 1)]], threshold)
+        _score(state, room, first, length, state.ends[following], threshold)
+        _fetch(state.moves, sentence * size, (sentence + 1) * size)
+        _fetch(state.marginals, first * span, (first + length) * span)
         log_partition = go_forward(steps, shift, trellis, 0, length)
         go_backward(steps, trellis, 0, length)
         gap = _gap(state, room, sentence, log_partition)
