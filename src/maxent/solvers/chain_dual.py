@@ -1,10 +1,19 @@
-"""Dual ascent on a chain, a sentence at a time (after Le Priol, Piché and Lacoste-Julien 2018)."""
+"""Dual ascent on a chain, a sentence at a time (after Le Priol, Piché and Lacoste-Julien 2018).
+
+Each sentence keeps the marginals μ of some distribution over its tag sequences, and a lower bound H on that
+distribution's entropy. The weights are variance · (observed - expected under μ), moved towards 0 by
+variance · l1. A visit finds the model's own marginals ν and their entropy, and mixes a share γ of them in:
+
+    g = log Z - H - scores · μ,    γ = min(1, g / (variance · c · |counts of ν - μ|²))
+
+g is the sentence's part of the duality gap. Entropy is concave, so the mixed H is still a lower bound.
+"""
 
 from typing import cast
 
 import numpy as np
 
-from maxent.arrays import Floats, aligned_zeros
+from maxent.arrays import Array, Floats, aligned_zeros
 from maxent.core.problem import Problem
 from maxent.designs.chain import ChainDesign, Marginals
 from maxent.designs.lattice import blank_steps, span_of, trellis_for
@@ -13,14 +22,19 @@ from maxent.kernels.chain import PADDING
 from maxent.kernels.sparse_rows import SparseRows
 from maxent.runtime.blocks import even_slices
 from maxent.runtime.cached import cached_property
-from maxent.runtime.threads import parallel_map
+from maxent.runtime.threads import checkpoint, parallel_map
 from maxent.solvers.base import Start
-from maxent.solvers.chain_kernels import Repeats, Room, State, find_repeats, measure, sweep
+from maxent.solvers.chain_kernels import Repeats, Room, State, find_repeats, measure, penalty, sweep
+
+_ROUNDS, _ROUND = 8, 0.4
+"""An iteration draws sentences so many times, and each time so much of a pass."""
+_SENTENCE_COST = 3
+"""In tokens."""
 
 
 def _repeats(design: ChainDesign) -> Repeats:
     matrix, ends = design.tagged.matrix, design.tagged.ends
-    links, values = np.empty(matrix.nnz, np.int32), np.empty(matrix.nnz, np.float32)
+    links, values = np.empty(matrix.nnz, np.int32), np.empty(matrix.nnz)
     repeats = Repeats(np.zeros(len(ends), np.uint64), links, values, np.empty(matrix.shape[0]))
     find_repeats(SparseRows.of(matrix), ends, np.zeros(matrix.shape[1], np.int32), repeats)
     return repeats
@@ -30,68 +44,93 @@ class ChainAscent:
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(ChainDesign, problem.design)
         tagged, layout, n_tags, span = design.tagged, design.layout, design.n_tags, span_of(design.n_tags)
-        variance, n_sentences = float(problem.prior.variance), len(tagged.counts)
-        dtype = np.float32 if start.tol >= 1e-6 else np.float64
+        variance, threshold = float(problem.prior.variance), float(problem.prior.variance * problem.prior.l1)
+        earlier = start.previous.ascent if isinstance(start.previous, ChainIterate) else None
+        earlier = earlier if earlier and earlier.design.tagged.matrix is tagged.matrix else None
+        largest = max(tagged.matrix.data.max(initial=1.0), -tagged.matrix.data.min(initial=0.0))
+        roomy = start.tol >= 1e-6 and variance * float(tagged.counts.max()) * largest**2 < 1e7 * start.tol
+        dtype = np.float32 if roomy and variance > 1e-10 else np.float64
         table = aligned_zeros(layout.table_size, dtype)
         if masked := isinstance(layout, ObservedPairs):
             table[layout.width :], table[layout.positions] = np.nan, 0.0
-        threshold = variance * float(problem.prior.l1)
         self.threshold = dtype(threshold) if masked or threshold else None
-        marginals, moves = aligned_zeros(len(tagged.tags) * span), aligned_zeros(n_sentences * n_tags * span)
-        tags, later = tagged.tags, tagged.followers
-        marginals.reshape(-1, span)[np.arange(len(tags)), tags] = 1.0
-        owners = tagged.per_token(np.arange(n_sentences))[later]
-        np.add.at(moves, (owners * n_tags + tags[later - 1]) * span + tags[later], 1.0)
+        n_sentences, repeats = len(tagged.counts), earlier.state.repeats if earlier else _repeats(design)
         self.state = State(
-            design.rows, tagged.ends, tags, tagged.counts, _repeats(design), table, aligned_zeros(n_tags * span),
-            marginals, moves, np.zeros(n_sentences), variance, threshold, layout.width,
+            design.rows, tagged.ends, tagged.tags, tagged.counts, repeats,
+            table, aligned_zeros(n_tags * span),
+            aligned_zeros(len(tagged.tags) * span), aligned_zeros(n_sentences * n_tags * span),
+            np.zeros(n_sentences), variance, threshold, layout.width,
         )  # fmt: skip
-        self.gaps, self.costs = np.empty(n_sentences), np.diff(tagged.ends) + 3
-        self.room = self._room()
+        self.gaps = np.zeros(n_sentences)
+        self.costs = np.diff(tagged.ends) + _SENTENCE_COST
+        self.room, self.unvisited = self._room(), tagged.counts > 0
+        self._begin(earlier if earlier and (not masked or earlier.design.layout is layout) else None)
+
+    def _begin(self, earlier: "ChainAscent | None") -> None:
+        """Start at the true tags, or from a fit under another prior or with some sentences left out."""
+        state, tagged, span = self.state, self.design.tagged, self.room.steps.span
+        share = 0.0
+        if earlier is not None:
+            ratio = earlier.state.variance / state.variance
+            share = min(ratio, 1.0)  # that keeps the weights, if the prior is weaker
+            for name in ("marginals", "moves", "entropies"):
+                np.multiply(getattr(earlier.state, name), share, out=getattr(state, name))
+            for name in ("table", "transitions"):
+                np.multiply(getattr(earlier.state, name), share / ratio, out=getattr(state, name))
+            self.unvisited &= earlier.state.counts == 0
+        tags, later = tagged.tags, tagged.followers
+        owners = tagged.per_token(np.arange(len(tagged.counts)))[later]
+        state.marginals[np.arange(len(tags)) * span + tags] += 1 - share
+        np.add.at(
+            state.moves, (owners * self.design.n_tags + tags[later - 1]) * span + tags[later], 1 - share
+        )
 
     def _room(self) -> Room:
         steps, longest = blank_steps(self.design.n_tags), int(self.costs.max())
-        trellis = trellis_for(aligned_zeros(longest * steps.span))
-        trellis.scores[:] = PADDING
+        trellis = trellis_for(np.full(longest * steps.span, PADDING))
         cells = aligned_zeros(longest * self.state.width, self.state.table.dtype)
         return Room(steps, trellis, np.zeros_like(steps.factors), np.zeros_like(steps.factors), cells)
 
-    def weights(self) -> Floats:
-        state, design = self.state, self.design
-        sums = design.joined(state.table, state.transitions.reshape(design.n_tags, -1)[:, : design.n_tags])
-        return sums - sums.clip(-state.threshold, state.threshold) if state.threshold else sums
+    def _measure_some(self, some: slice) -> float:
+        return measure(self.state, self._room(), some.start, some.stop, self.threshold, self.gaps)
 
     def measure(self) -> "ChainIterate":
-        state = self.state
-
-        def part(some: slice) -> float:
-            return measure(state, self._room(), some.start, some.stop, self.threshold, self.gaps)
-
-        loss = sum(parallel_map(part, even_slices(len(self.gaps), min(8, self.design.work // 2_000_000))))
-        weights = self.weights()
-        penalty = (weights @ weights / 2 + state.threshold * np.abs(weights).sum()) / state.variance
+        state, parts = self.state, even_slices(len(self.gaps), min(8, self.design.work // 5_000_000))
+        loss = sum(parallel_map(self._measure_some, parts))
+        price = penalty(state.table, state.threshold) + penalty(state.transitions, state.threshold)
         entropy = float(state.entropies @ state.counts)
-        return ChainIterate(self, loss + penalty, -loss, entropy, float(self.gaps.sum()))
+        return ChainIterate(self, loss + price / state.variance, -loss, entropy, float(self.gaps.sum()))
+
+    def _visit(self, order: Array) -> None:
+        for part in even_slices(len(order), self.design.work // 500_000_000):
+            checkpoint()
+            sweep(self.state, self.room, order[part], self.threshold, self.gaps)
 
     def improve(self, random: np.random.Generator) -> None:
-        sweep(self.state, self.room, random.permutation(len(self.gaps)), self.threshold, self.gaps)
+        """Visit every sentence once, and from then on draw them by their gaps."""
+        gaps, budget = self.gaps, _ROUND * self.costs.sum()
+        self._visit(random.permutation(np.flatnonzero(self.unvisited)))
+        self.unvisited[:] = False
+        for _ in range(_ROUNDS):
+            rates = gaps / self.costs * (budget / max(gaps.sum(), 1e-300))
+            visits = (rates + random.random(len(gaps))).astype(np.intp)
+            self._visit(random.permutation(np.repeat(np.arange(len(gaps)), visits)))
 
 
 class ChainIterate:
+    """The ascent's present state. The next update changes its arrays."""
+
     def __init__(
         self, ascent: ChainAscent, objective: float, log_likelihood: float, entropy: float, gap: float
     ) -> None:
-        self.ascent, self.objective, self.log_likelihood, self.entropy = (
-            ascent,
-            objective,
-            log_likelihood,
-            entropy,
-        )
-        self.gap = gap
+        self.ascent, self.objective, self.log_likelihood = ascent, objective, log_likelihood
+        self.entropy, self.gap = entropy, gap
 
     @cached_property
     def weights(self) -> Floats:
-        return self.ascent.weights()
+        state, design = self.ascent.state, self.ascent.design
+        sums = design.joined(state.table, state.transitions.reshape(design.n_tags, -1)[:, : design.n_tags])
+        return sums - sums.clip(-state.threshold, state.threshold) if state.threshold else sums
 
     def distributions(self) -> Marginals:
         state, n_tags = self.ascent.state, self.ascent.design.n_tags

@@ -7,7 +7,7 @@ import numpy as np
 from maxent.arrays import Array, Floats
 from maxent.kernels.chain import PADDING, Steps, Trellis, go_backward, go_forward, moves_from, prepare
 from maxent.kernels.jit import inline, kernel
-from maxent.kernels.lanes import LANES, filled, load, prefetch, store, total
+from maxent.kernels.lanes import LANES, filled, load, maximum, prefetch, store, total
 from maxent.kernels.sparse_rows import SparseRows, gather_row, prefetch_row, scatter_row, shrunk
 
 _AHEAD = 3
@@ -141,6 +141,8 @@ def measure(state: State, room: Room, start: int, stop: int, threshold: Any, gap
     """Each sentence's share of the duality gap. Return their loss."""
     shift, span, loss = _prepare(state, room), room.steps.span, 0.0
     for sentence in range(start, stop):
+        if not state.counts[sentence]:
+            continue
         first, length = state.ends[sentence], state.ends[sentence + 1] - state.ends[sentence]
         _score(state, room, first, length, state.ends[min(sentence + 1, stop - 1)], threshold)
         surprise = go_forward(room.steps, shift, room.trellis, 0, length)
@@ -151,6 +153,22 @@ def measure(state: State, room: Room, start: int, stop: int, threshold: Any, gap
             surprise -= room.transitions[state.tags[first + t - 1] * span + tag] if t else 0.0
         loss += state.counts[sentence] * surprise
     return loss
+
+
+@kernel
+def penalty(sums: Array, threshold: float) -> float:
+    """The prior's price for the weights that these sums make, times its variance."""
+    whole, price = len(sums) // LANES * LANES, 0.0
+    for first in range(0, whole, 64 * LANES):  # short sums, since they may be in float32
+        part = filled(sums, 0)
+        for at in range(first, min(first + 64 * LANES, whole), LANES):
+            size = maximum(maximum(load(sums, at), 0 - load(sums, at)) - threshold, 0)
+            part += size * (size / 2 + threshold)
+        price += total(part)
+    for at in range(whole, len(sums)):
+        rest = abs(sums[at]) - threshold
+        price += rest * (rest / 2 + threshold) if rest > 0 else 0.0
+    return price
 
 
 @inline
@@ -178,7 +196,7 @@ def _repeated_norm(repeats: Repeats, sentence: int, changes: Floats, span: int) 
 
 @kernel
 def sweep(state: State, room: Room, order: Array, threshold: Any, gaps: Floats) -> None:
-    """Move each sentence's marginals towards the model's. `gaps` gets about what is left of its share."""
+    """Move each sentence's marginals towards the model's. `gaps` gets its share before the move."""
     steps, trellis, width, size = room.steps, room.trellis, state.width, len(room.moves)
     n_tags, span, changes = steps.n_tags, steps.span, trellis.backward
     for turn in range(len(order)):

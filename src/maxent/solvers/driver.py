@@ -37,6 +37,7 @@ def solve(
     max_iter: int | None = None,
     seed: int = 0,
     watch: Callable[[Step], None] | None = None,
+    previous: Iterate | None = None,
 ) -> Fit:
     """Minimise the objective until the stopping rule passes.
 
@@ -44,7 +45,7 @@ def solve(
     """
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
         run = _Run(problem, solver, tol, max_iter, watch, verify=True)
-        iterate = run.through(Start(tol, seed))
+        iterate = run.through(Start(tol, seed, previous))
         verdict, status = run.conclude(iterate)
         verdict = run.canonical(verdict)
         return Fit(verdict.point, run.report(verdict, status))

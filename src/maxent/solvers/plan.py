@@ -52,7 +52,7 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return solvers[-1:] if many_rows and problem.passes_per_hessian <= 25 else solvers
     if design.suits == "hessian" or is_tiny(problem):
         return ["newton"]
-    return ["dual" if by_rows else "lbfgs", "newton"]
+    return ["dual"] * by_rows + ["lbfgs"] * (design.chained or not by_rows) + ["newton"]
 
 
 def patience(problem: Problem, solver: str) -> int:

@@ -59,14 +59,19 @@ def train(
         )
         plan(chain.problem(penalty), settings.solver)  # a refusal comes before any fitting
         held_out: dict[str, float] = {}
+        previous = None
         if settings.tuned or settings.chooses_l1 or score:
-            penalty, held_out = Validation(chain, classes, scheme, watch).choose(settings)
+            validation = Validation(chain, classes, scheme, watch)
+            penalty, held_out = validation.choose(settings)
+            previous = validation.folds[0].last if validation.folds and settings.solver == "auto" else None
+            del validation
         point, report = solve(
             chain.problem(penalty),
             settings.solver,
             tol=settings.tol,
             max_iter=settings.max_iter,
             seed=settings.seed,
+            previous=previous,
             watch=(lambda step: watch(step.progress())) if watch else None,
         )
     chosen = {"prior_variance": (settings.tuned, penalty.variance), "l1": (settings.chooses_l1, penalty.l1)}

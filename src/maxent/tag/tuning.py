@@ -1,16 +1,13 @@
 """Choosing a tagger's prior, and scoring it, on held-out sentences."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse
 
-from maxent.arrays import Array, Floats
-from maxent.batch import Batch
+from maxent.arrays import Array
 from maxent.designs.chain import Tagged
 from maxent.designs.lattice import Lattice
-from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
 from maxent.solvers.base import Iterate
@@ -19,41 +16,38 @@ from maxent.tag.chain import Chain
 from maxent.tag.evaluation import span_f1
 from maxent.tag.schemes import Scheme
 from maxent.tag.tagger import decode
-from maxent.validation.folds import Rows, deal
-from maxent.validation.keys import identify
+from maxent.validation.folds import N_FOLDS
+from maxent.validation.keys import mixed
 from maxent.validation.search import Name, Penalty, Search, rounded
 
 _ENOUGH_HELD_OUT = 8000
 """Tokens."""
 _ROUGH_TOL = 0.1
-_SLOTS = 1 << 14
+_RUN = 100
+"""The most neighbouring sentences that are dealt together."""
+_SHORT = 5
+"""A sentence of no more tokens may well come again in new text."""
 _FIRST_L1 = 0.1
 _START, _MOST_VARIANCE = 8, 5000
 """Times the variance under which a typical token's scores have a variance of 1."""
 
 
-class _Fold(NamedTuple):
+@dataclass
+class _Fold:
     chain: Chain
     held: Tagged
-    iterates: dict[Penalty, Iterate]
-    """The last fit, from which the next starts."""
+    last: Iterate | None = None
+    """The fit from which the next starts."""
 
 
-def _held_shares(tagged: Tagged, seed: int) -> tuple[Floats, int]:
-    """Sentences × the folds to fit; and the sentences' number, with copies counted once."""
-    matrix, n_sentences = tagged.matrix, len(tagged.counts)
-    keys = (matrix @ np.random.default_rng(0).random(matrix.shape[1])).view(np.uint64) >> np.uint64(12)
-    parts = np.ones(len(keys)), (keys % np.uint64(_SLOTS)).astype(np.int32), tagged.ends
-    bags = scipy.sparse.csr_array(parts, (n_sentences, _SLOTS), copy=True)  # of tokens, each with its context
-    bags.sum_duplicates()
-    blocks = LocalBlocks([Batch(bags, np.zeros(n_sentences, int), tagged.counts)])
-    [found] = identify(blocks, map(str, range(_SLOTS))).gather(lambda identities: identities)
-    strata = np.zeros(n_sentences, np.uint64)
-    rows = Rows(**found._asdict(), wordings=found.keys, strata=strata, weights=tagged.counts)
-    folds = deal(LocalBlocks([rows]), seed)
-    [shares] = folds.shares.gather(lambda shares: shares.held)
-    enough = folds.enough_for(-(-_ENOUGH_HELD_OUT * n_sentences // len(tagged.tags)))
-    return shares[:, enough], folds.n_rows
+def _folds_of(tagged: Tagged, seed: int) -> Array:
+    """Each sentence's fold. Neighbours share one, since a document repeats its names; and so do copies."""
+    matrix, n_sentences, random = tagged.matrix, len(tagged.counts), np.random.default_rng(seed)
+    runs = np.arange(n_sentences) // min(max(n_sentences // (4 * N_FOLDS), 1), _RUN)
+    folds = random.permutation(runs[-1] + 1)[runs] % N_FOLDS
+    keys = np.add.reduceat(mixed((matrix @ random.random(matrix.shape[1])).view(np.uint64)), tagged.ends[:-1])
+    _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
+    return np.where(np.diff(tagged.ends) > _SHORT, folds[first[copies]], folds)
 
 
 class Validation:
@@ -62,26 +56,19 @@ class Validation:
     ) -> None:
         self.whole, self.classes, self.scheme, self.watch = whole, classes, scheme, watch
         tagged = whole.design.tagged
-        shares, self.n_rows = _held_shares(tagged, whole.settings.seed)
+        folds = _folds_of(tagged, whole.settings.seed)
+        sizes = np.bincount(folds, np.diff(tagged.ends))
+        wanted = (sizes > 0) & (sizes < sizes.sum()) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
         self.folds = [
-            _Fold(
-                whole.reweighted(tagged.counts * (1 - held)),
-                tagged._replace(counts=tagged.counts * held).take(held > 0),
-                {},
-            )
-            for held in shares.T
-            if held.any() and (held < 1).any()
+            _Fold(whole.reweighted(tagged.counts * (folds != fold)), tagged.take(folds == fold))
+            for fold in np.flatnonzero(wanted)
         ]
         self._scores: dict[Penalty, dict[str, float]] = {}
 
     def _trial(self, fold: _Fold, penalty: Penalty) -> tuple[float, Array]:
         """The held-out sentences' loss, and their best tags."""
-        previous, held = next(iter(fold.iterates.values()), None), fold.held
-        fold.iterates.clear()
-        problem = fold.chain.problem(penalty)
-        fold.iterates[penalty] = iterate = approach(
-            problem, previous, tol=_ROUGH_TOL, seed=fold.chain.settings.seed
-        )
+        problem, held = fold.chain.problem(penalty), fold.held
+        fold.last = iterate = approach(problem, fold.last, tol=_ROUGH_TOL, seed=fold.chain.settings.seed)
         linear, transitions = fold.chain.model(iterate.weights)
         scores = linear.scores(held.matrix)
         losses = Lattice(scores, transitions, held.ends).log_partitions - held.totals(scores, transitions)
@@ -112,13 +99,9 @@ class Validation:
         """The prior, with the scores of the nearest that was tried."""
         tagged = self.whole.design.tagged
         squares = np.square(tagged.matrix.data[:: tagged.matrix.nnz // 100_000 + 1])
-        length = (
-            np.median(squares[squares > 0]) * tagged.matrix.nnz / len(tagged.tags) if squares.any() else 1
-        )
-        unit = float(
-            tagged.counts.sum() / self.n_rows
-        )  # heavier sentences need less variance for the same fit
-        natural = 1 / float(length * unit)
+        typical = np.median(squares[squares > 0]) if squares.any() else 1.0
+        unit = float(tagged.counts.mean())  # heavier sentences need less variance for the same fit
+        natural = 1 / float(typical * max(tagged.matrix.nnz / len(tagged.tags), 1.0) * unit)
         search = Search(len(tagged.tags), _START * natural, False, _MOST_VARIANCE * natural)
         variance = search.first_variance if settings.tuned else float(settings.prior_variance)
         start = Penalty(variance, rounded(_FIRST_L1 * unit) if settings.chooses_l1 else float(settings.l1))
