@@ -51,8 +51,8 @@ def built_in(sentence, i):
     rows = [[normal(c) for c in ([t] if isinstance(t, str) else t)] for t in sentence]
     cues = [
         {"written": word, "word": word.lower(), "shape": shape(word)}
-        | {f"prefix{n}": word.lower()[:n] for n in range(1, min(7, len(word.lower())))}
-        | {f"suffix{n}": word.lower()[-n:] for n in range(1, min(7, len(word.lower())))}
+        | {f"prefix{n}": word.lower()[:n] for n in range(1, min(7, len(word.lower()) + 1))}
+        | {f"suffix{n}": word.lower()[-n:] for n in range(1, min(7, len(word.lower()) + 1))}
         | {f"column{n}": value for n, value in enumerate(columns, 1)}
         for word, *columns in rows
     ]

@@ -55,10 +55,8 @@ def _spell(text: Array, bounds: Array, rules: Array, keys: Array, ends: Array) -
             kind, form, cut = rules[rule, 0], rules[rule, 1], rules[rule, 2]
             start, stop = bounds[form * n_words + word] + 1, bounds[form * n_words + word + 1]
             at, left = start if cut > 0 else stop, abs(cut)
-            while left and start < stop:
+            while left and at != (stop if cut > 0 else start):
                 at += 1 if cut > 0 else -1
-                if at == start or at == stop:
-                    break
                 left -= text[np.uint64(at)] & 0xC0 != 0x80  # a character starts here
             if not left:
                 start, stop = at if cut < 0 else start, at if cut > 0 else stop
@@ -157,3 +155,20 @@ def find_cues(sentences: Sentences, templates: Templates, number: Numberer) -> C
     _join(cues, templates.parts, keys, key_ends)
     cues[:, -n_runs:] = number(keys.view(np.uint8), key_ends[:-1], key_ends[1:]).reshape(-1, n_runs)
     return Cues(cues, places)
+
+
+def are_cues(table: StringTable, templates: Templates) -> bool:
+    """Whether these are the empty key, and then keys such as `find_cues` makes."""
+    buffer, starts, ends = table.spans()
+    if not len(starts) or ends[0] or (ends - starts)[1:].min(initial=2) < 2:
+        return False
+    kinds = np.append(-1, buffer[starts[1:]] + 256 * buffer[starts[1:] + 1].astype(np.int32))
+    for kind in range(len(templates.spellings), templates.n_kinds):
+        parts, runs = templates.parts[kind - len(templates.spellings), :, 0], np.flatnonzero(kinds == kind)
+        size = 4 * np.count_nonzero(parts >= 0)
+        if (ends[runs] - starts[runs] != 2 + size).any():
+            return False
+        cues = buffer[starts[runs, None] + np.arange(2, 2 + size)].view(np.uint32)
+        if (cues >= len(kinds)).any() or (kinds[cues] != parts[parts >= 0]).any():
+            return False
+    return bool(kinds.max() < templates.n_kinds)

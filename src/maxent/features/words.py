@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from maxent.arrays import Array, Sparse
-from maxent.features.cues import EDGE, Cues, find_cues
+from maxent.features.cues import EDGE, Cues, are_cues, find_cues
 from maxent.features.sentences import Sentences, TokenEncoder, sentence_error
 from maxent.features.sparse import common_first, csr
 from maxent.features.state import damaged, field, restore_table, strings_state, vector
@@ -124,6 +124,8 @@ class WordEncoder(TokenEncoder):
         if not 1 <= (n_columns := field(state, "n_columns", int)) <= MAX_COLUMNS:
             raise damaged("n_columns")
         cues, slots = restore_table(state, "cues"), vector(state, "slots", np.int32)
+        if not are_cues(cues, templates(n_columns)):
+            raise damaged("cues")
         if ((slots < 2 * _WINDOW) | (slots >= (len(cues) + 1) * _WINDOW)).any():
             raise damaged("slots")
         encoder = cls(n_columns, field(state, "characters", bool), cues, slots)
