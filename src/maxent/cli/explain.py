@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,6 +33,26 @@ def _as_file(text: str, columns: list[str]) -> "FileName":
     return Typed(json_text(dict(zip(parts[::2], parts[1::2], strict=True))))
 
 
+def _show_strongest(model: Any, top: int, label: str | None, as_json: bool) -> None:
+    from maxent.cli import console
+    from maxent.inspection.explanation import strongest_text
+
+    if model.kind == "tagger":
+        from maxent.tag import explanation as tagging
+
+        strongest = tagging.strongest_features(model, top, label)
+    else:
+        from maxent.classify import explanation
+
+        strongest = explanation.strongest_features(model, top, label)
+    if as_json:
+        console.print_json({name: [w._asdict() for w in weights] for name, weights in strongest.items()})
+        return
+    print(strongest_text(strongest))
+    if model.kind != "tagger" and model.encoder.numeric.any():
+        print("\nA number's weight is for one of its units, so it cannot be compared with the others.")
+
+
 def explain(
     model: ModelFile,
     text: Annotated[
@@ -48,12 +68,10 @@ def explain(
     as_json: AsJson = False,
     reading: LabelReading,
 ) -> None:
-    """Show each label's strongest features, or why an input gets its answer."""
+    """Show each label's strongest features, or why an input or each of its tokens gets its answer."""
     from maxent.classify import explanation
-    from maxent.classify.classifier import Classifier
     from maxent.classify.files import described, rows_to_predict, training_file
-    from maxent.cli import console
-    from maxent.data import model_file
+    from maxent.cli import console, models
     from maxent.features.coverage import Coverage
     from maxent.wording import shown
 
@@ -62,25 +80,20 @@ def explain(
     if text is None and reading.given():
         raise ValueError("The options for reading a file need an INPUT to read.")
     with console.announcing_compilation():
-        classifier = model_file.load(model, Classifier)
+        fitted = models.load(model)
         if text is None:
-            strongest = explanation.strongest_features(classifier, top, label)
-            if as_json:
-                console.print_json(
-                    {name: [w._asdict() for w in weights] for name, weights in strongest.items()}
-                )
-                return
-            print(explanation.strongest_text(strongest))
-            if classifier.encoder.numeric.any():
-                print(
-                    "\nA number's weight is for one of its units, so it cannot be compared with the others."
-                )
+            _show_strongest(fitted, top, label, as_json)
             return
-        source = _as_file(text, list(training_file(classifier).inputs))
+        if fitted.kind == "tagger":
+            from maxent.cli.explain_tagger import explain_sentences
+
+            explain_sentences(fitted, _as_file(text, []), reading, top, label, as_json)
+            return
+        source = _as_file(text, list(training_file(fitted).inputs))
         with Coverage() as coverage:
-            for batch, _ in rows_to_predict(classifier, source, reading):
-                matrix = classifier.encode_batch(batch, coverage)
-                for row, found in enumerate(explanation.explain_rows(classifier, matrix, label)):
+            for batch, _ in rows_to_predict(fitted, source, reading):
+                matrix = fitted.encode_batch(batch, coverage)
+                for row, found in enumerate(explanation.explain_rows(fitted, matrix, label)):
                     if as_json:
                         console.print_json(found.to_dict(), indent=None)
                     elif source is text:

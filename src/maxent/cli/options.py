@@ -1,7 +1,7 @@
 """Options that several commands take, each declared once."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -92,7 +92,7 @@ def _reading(names: Sequence[str]) -> Callable[..., ReadOptions]:
 TableReading = Annotated[ReadOptions, _reading([name for name in _READING if name not in _LABELLING])]
 """How to read a table, for any command."""
 LabelReading = Annotated[ReadOptions, _reading(_READING)]
-"""How to read a classifier's files."""
+"""How to read a classifier's or a tagger's files."""
 
 Fitting = Annotated[
     dict[str, Any], declared(Settings, ("solver", "tol", "max_iter", "n_jobs"), "Fitting", tol=1e-8)
@@ -120,11 +120,19 @@ Roles = Annotated[dict[str, str], _roles]
 LabelledData = Annotated[
     list[Path],
     Argument(
-        help="Labelled rows: files, a folder, a pattern such as 'parts/*.csv', or - for standard input.",
+        help="Labelled rows or tagged sentences: files, a folder, a pattern such as 'parts/*.csv', "
+        "or - for standard input.",
         metavar="DATA...",
     ),
 ]
 WeightColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of row weights.")]
 ModelFile = Annotated[Path, Argument(help="A model file.", metavar="MODEL")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
-LabelColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels.")]
+LabelColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels or tags.")]
+
+
+def refuse(model: str, options: Mapping[str, object]) -> None:
+    """Refuse the first of these flags that was given a value."""
+    for flag, value in options.items():
+        if value is not None:
+            raise ValueError(f"{flag} does not apply to {model}.")

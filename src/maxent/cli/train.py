@@ -17,6 +17,7 @@ from maxent.cli.options import (
     WeightColumn,
     declared,
     panel,
+    refuse,
 )
 from maxent.settings import Settings
 
@@ -26,6 +27,7 @@ _GROWTH = 20
 _DEFAULTS: dict[str, Any] = {"prior_variance": "auto"}
 _FITTING = ("solver", "tol", "max_iter", "n_jobs", "random_state")
 _MODEL = [each.name for each in fields(Settings) if each.name not in _FITTING]
+_TAGGER_MODEL = ("prior_variance", "l1", "pairs")
 _model = declared(Settings, _MODEL, "The model", **_DEFAULTS)
 _fitting = declared(Settings, _FITTING, "Fitting")
 
@@ -57,7 +59,7 @@ def train(
     fitting: Annotated[dict[str, Any], _fitting],
     reading: LabelReading,
 ) -> None:
-    """Train a classifier, and say how well it does on rows that it has not seen."""
+    """Train a classifier or a tagger, and say how well it does on data that it has not seen."""
     from maxent.classify.counts import feature_counts
     from maxent.classify.evaluation import evaluate
     from maxent.classify.files import train_on
@@ -68,9 +70,11 @@ def train(
     from maxent.data.figures import check_plot
     from maxent.data.labelled import read_test, read_training
     from maxent.data.patterns import matching
+    from maxent.data.reader import read_as
+    from maxent.data.sentence_formats import tagged_format
+    from maxent.data.source import Source
     from maxent.data.writers import check_outputs
     from maxent.features import Recipe
-    from maxent.inspection.convergence import plot_convergence
     from maxent.runtime.threads import threads
     from maxent.wording import counted
 
@@ -88,34 +92,65 @@ def train(
     if plot:
         check_plot(plot)
 
-    with (
-        console.announcing_compilation(),
-        console.progress(f"reading {data[0]}") as watch,
-        _loader(paths, scheduler, memory_limit, settings) as load,
-        threads(settings.n_jobs),
-    ):
-        files = read_training(paths, reading, label, weight, roles, load)
-        held = (
-            read_test(tests, paths[0], reading, files) if test else None
-        )  # a fault shows before any fitting
-        size = f"{counted(files.census.n_rows, 'row')} and {counted(len(files.census.labels), 'label')}"
-        fitted = train_on(files, settings, lambda stage: watch(f"{size}: {stage}"), score and not test)
-        if output:
-            with cleaning_up():
-                model_file.save(fitted, output)
-        scores = evaluate(fitted, held.batches.gather(lambda batch: batch)) if held else fitted.held_out
-        table = feature_counts(fitted, files.batches, as_trained=True) if counts else None
-    if not fitted.report.converged:
-        console.say(f"warning: {fitted.report.message}")
-    if plot:
-        with cleaning_up():
-            plot_convergence(fitted.report, plot)
+    filled = [path for path in paths if not Path(path).is_file() or Path(path).stat().st_size] or paths
+    with Source(filled[0], reading) as first:
+        if format := tagged_format(first, label):
+            from maxent.cli.train_tagger import train_tagger
+
+            given = {"--counts": counts, "--scheduler": scheduler, "--memory-limit": memory_limit}
+            refuse(f"a tagger, and {first.name} is {format}", given | _for_classifiers(weight, roles, model))
+            read_as(first, format)
+            tagged = train_tagger(first, filled[1:], tests, reading, label, roles, settings, score, output)
+            _finish(tagged, plot, as_json)
+            return
+        with (
+            console.announcing_compilation(),
+            console.progress(f"reading {data[0]}") as watch,
+            _loader(paths, scheduler, memory_limit, settings) as load,
+            threads(settings.n_jobs),
+        ):
+            opened = first if filled[0] == paths[0] else None
+            files = read_training(paths, reading, label, weight, roles, load, opened)
+            held = (
+                read_test(tests, paths[0], reading, files) if test else None
+            )  # a fault shows before any fitting
+            size = f"{counted(files.census.n_rows, 'row')} and {counted(len(files.census.labels), 'label')}"
+            fitted = train_on(files, settings, lambda stage: watch(f"{size}: {stage}"), score and not test)
+            if output:
+                with cleaning_up():
+                    model_file.save(fitted, output)
+            scores = evaluate(fitted, held.batches.gather(lambda batch: batch)) if held else fitted.held_out
+            table = feature_counts(fitted, files.batches, as_trained=True) if counts else None
     if table and str(counts) != "-":
         with console.output(counts) as stream:
             write_counts(table, stream)
     report = TrainReport(
         fitted, files, held, scores if score else None, output, table if str(counts) == "-" else None
     )
+    _finish(report, plot, as_json)
+
+
+def _for_classifiers(weight: str | None, roles: dict[str, str], model: dict[str, Any]) -> dict[str, object]:
+    """The flags of columns and of the model that mean nothing to a tagger, with their values."""
+    flags: dict[str, object] = {"--weight": weight}
+    flags |= {f"--{role}": name for name, role in roles.items() if role in ("text", "number")}
+    for each in fields(Settings):
+        if each.name in model and each.name not in _TAGGER_MODEL:
+            name, value = each.metadata["declaration"].flag or each.name, model[each.name]
+            flags[f"--{'no-' * (value is False)}{name.replace('_', '-')}"] = value
+    return flags
+
+
+def _finish(report: Any, plot: Path | None, as_json: bool) -> None:
+    from maxent.cli import console
+    from maxent.cli.interrupts import cleaning_up
+    from maxent.inspection.convergence import plot_convergence
+
+    if not report.model.report.converged:
+        console.say(f"warning: {report.model.report.message}")
+    if plot:
+        with cleaning_up():
+            plot_convergence(report.model.report, plot)
     if as_json:
         console.print_json(report.as_dict())
     else:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from maxent.data.writers import CsvWriter, inert_column
 from maxent.features import ColumnSummary
 from maxent.features.roles import MAGNITUDES
 from maxent.wording import counted, listed, paragraph, printable, quoted, text_table
+
+if TYPE_CHECKING:
+    from maxent.tag.tagger import Tagger
 
 _MOST_COLUMNS = 20
 _MISSING = {
@@ -34,23 +37,14 @@ class TrainReport:
     counts: dict[str, Array] | None
 
     def as_dict(self) -> dict[str, Any]:
-        model, report, scores = self.model, self.model.report, self.scores
+        model, scores = self.model, self.scores
         summary = {
             "format": self.files.training.options.format,
             "rows": self.files.census.n_rows,
             "unlabelled_rows": self.files.census.unlabelled,
             "labels": model.classes,
             "columns": self._columns(),
-            "inputs": model.encoder.n_inputs,
-            "weights": self._weights().size,
-            "nonzero_weights": int(np.count_nonzero(self._weights())),
-            "prior_variance": model.prior_variance,
-            "report": {
-                "converged": report.converged,
-                **vars(report),
-                "history": [s._asdict() for s in report.history],
-            },
-            "model": self.output and str(self.output),
+            **fit_dict(model, self.output),
         }
         if isinstance(scores, Evaluation):
             summary["test"] = scores.to_dict()
@@ -58,10 +52,7 @@ class TrainReport:
         return {**summary, "held_out": scores or None, **({"counts": self.counts} if self.counts else {})}
 
     def as_text(self) -> str:
-        saved = (
-            printable(f"Saved to {self.output}.") if self.output else "Not saved: pass -o MODEL to keep it."
-        )
-        sections = [self._what_was_read(), f"{self._fit()}\n{saved}"]
+        sections = [self._what_was_read(), fit_text(self.model, self.output)]
         if self.counts:
             cells = _count_cells(self.counts, slice(None), ".4f")
             sections.append(text_table("<<>>>", [list(cells), *zip(*cells.values(), strict=True)]))
@@ -80,10 +71,6 @@ class TrainReport:
             columns |= {name: ColumnSummary(name, role, 0, missing)} if name else {}
         columns |= {column.name: column for column in self.model.encoder.describe()}
         return [column._asdict() for column in columns.values()]
-
-    def _weights(self) -> Array:
-        coef = self.model.linear.coef
-        return coef if isinstance(coef, np.ndarray) else np.asarray(coef.data)
 
     def _what_was_read(self) -> str:
         training, census, columns = self.files.training, self.files.census, self._columns()
@@ -109,12 +96,6 @@ class TrainReport:
             lines.append(paragraph(f"  {role}: {listed(names)}{note}"))
         return "\n".join(lines)
 
-    def _fit(self) -> str:
-        model, weights = self.model, self._weights()
-        size = f"{counted(weights.size, 'weight')} for {counted(model.encoder.n_inputs, 'input')}"
-        zeros = f", of which {np.count_nonzero(weights):,} are not zero" if model.settings.l1 else ""
-        return "\n".join(map(paragraph, [f"Fitted {size}{zeros}.", *str(model.report).split("\n")]))
-
     def _scores(self, scores: Evaluation | dict[str, float]) -> str:
         if isinstance(scores, Evaluation):
             assert self.test
@@ -133,6 +114,38 @@ class TrainReport:
         rows += [("Micro F1", f"{scores['micro_f1']:.2%}", "")] if "micro_f1" in scores else []
         rows.append(("Log loss", f"{scores['log_loss']:.4f}", ""))
         return "Scores on rows held out from training\n" + text_table("<><", rows)
+
+
+def _sizes(model: "Classifier | Tagger") -> tuple[int, int]:
+    """The number of weights, and of those that are not zero."""
+    coef = model.linear.coef
+    parts = [coef if isinstance(coef, np.ndarray) else coef.data]
+    parts += [] if isinstance(model, Classifier) else [model.transitions]
+    return sum(part.size for part in parts), int(sum(map(np.count_nonzero, parts)))
+
+
+def fit_dict(model: "Classifier | Tagger", output: Path | None) -> dict[str, Any]:
+    report, (weights, nonzero) = model.report, _sizes(model)
+    return {
+        "inputs": model.encoder.n_inputs,
+        "weights": weights,
+        "nonzero_weights": nonzero,
+        "prior_variance": model.prior_variance,
+        "report": {
+            "converged": report.converged,
+            **vars(report),
+            "history": [s._asdict() for s in report.history],
+        },
+        "model": output and str(output),
+    }
+
+
+def fit_text(model: "Classifier | Tagger", output: Path | None) -> str:
+    weights, nonzero = _sizes(model)
+    size = f"{counted(weights, 'weight')} for {counted(model.encoder.n_inputs, 'input')}"
+    zeros = f", of which {nonzero:,} are not zero" if model.settings.l1 else ""
+    saved = printable(f"Saved to {output}.") if output else "Not saved: pass -o MODEL to keep it."
+    return "\n".join([*map(paragraph, [f"Fitted {size}{zeros}.", *str(model.report).split("\n")]), saved])
 
 
 def _count_cells(counts: dict[str, Array], part: slice, number: str) -> dict[str, list[str]]:

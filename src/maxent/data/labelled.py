@@ -79,14 +79,19 @@ def read_training(
     weight: str | None,
     stated: Mapping[str, str],
     load: Loader | None = None,
+    opened: Source | None = None,
 ) -> LabelledFiles:
-    """The first file with rows settles the columns. With `load`, workers read the files, in batches."""
-    name, first = _name(paths), None
+    """The first file with rows settles the columns. With `load`, workers read the files, in batches.
+
+    `opened` is the first file, if its start has been looked at: a pipe cannot be opened again.
+    """
+    name, first = joint_name(paths), None
     while first is None:
         if not paths:
             raise NoRows(name)
         try:
-            with Source(paths[0], options, BATCH_SIZE if load else None) as source:
+            with opened or Source(paths[0], options) as source:
+                opened, source.batch_size = None, BATCH_SIZE if load else None
                 first = read_first(source, label, weight, stated)
         except NoRows:
             pass
@@ -142,8 +147,8 @@ def read_scored(paths: Sequence[FileName], matcher: Matcher, multilabel: bool) -
     """Files to score a model on, in memory, with labels in the model's form: lists, or one to a row."""
     batches = [batch for path in paths for batch in _batches(path, matcher)]
     if not batches:
-        raise NoRows(_name(paths))
-    files = _finished(_name(paths), LocalBlocks(batches), matcher.training, multilabel=multilabel)
+        raise NoRows(joint_name(paths))
+    files = _finished(joint_name(paths), LocalBlocks(batches), matcher.training, multilabel=multilabel)
     return (
         files
         if files.census.multilabel == multilabel
@@ -160,7 +165,7 @@ def _one_label_each(batch: Batch) -> Batch:
     return replace(batch, targets=np.fromiter((label for (label,) in batch.targets), object, len(batch)))
 
 
-def _name(paths: Sequence[FileName]) -> str:
+def joint_name(paths: Sequence[FileName]) -> str:
     first = Source(paths[0]).name
     return first if len(paths) == 1 else f"{first} and {counted(len(paths) - 1, 'more file')}"
 

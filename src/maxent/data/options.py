@@ -12,9 +12,12 @@ RECORDS = frozenset({"jsonl", "json"})
 SPARSE = frozenset({"events", "libsvm"})
 DOCUMENTS = frozenset({"folder", "fasttext", "lines"})
 """Formats with one text a row, whose columns get their names from the reader."""
+SENTENCES = ("conll", "conllu", "tokens")
+"""A tagger's formats. The last is JSON Lines with lists of tokens and of tags."""
 FORMATS = (
     *("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "arff"),
     *("folder", "events", "libsvm", "fasttext", "lines"),
+    *SENTENCES,
 )
 _TABLES = GRIDS | RECORDS | {"parquet", "arff"}
 _APPLIES_TO = {

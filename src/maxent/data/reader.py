@@ -11,7 +11,7 @@ from maxent.data.column import Column
 from maxent.data.delimited import read_delimited
 from maxent.data.formats import format_by_content, format_by_name
 from maxent.data.grid import SumRow
-from maxent.data.options import GRIDS, SPARSE, UNSTATED, ReadOptions
+from maxent.data.options import GRIDS, SENTENCES, SPARSE, UNSTATED, ReadOptions
 from maxent.data.source import FileName, Source
 from maxent.data.spelling import Spelling
 from maxent.data.table import Table
@@ -27,6 +27,14 @@ def settle(source: Source, names: Collection[str], format: str | None = None) ->
     `names` are those that a header is likely to hold. An option that means nothing in the format is refused.
     """
     format = source.options.format or format_by_name(source) or format or format_by_content(source, names)
+    if format in SENTENCES:
+        raise FileError(
+            source.name, f"--format {format} is for a tagger's sentences, but rows are needed here."
+        )
+    return read_as(source, format)
+
+
+def read_as(source: Source, format: str) -> str:
     for name in source.options.misfits(format):
         raise FileError(
             source.name, f"--{name.replace('_', '-')} does not apply to {format}. For another, pass --format."

@@ -25,7 +25,7 @@ def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
 _decode = json.JSONDecoder(object_pairs_hook=_unique).decode
 
 
-def _parse(file: str, text: str, line: int, advice: str = "") -> Any:
+def parse_json(file: str, text: str, line: int, advice: str = "") -> Any:
     try:
         value = _decode(text)
         if "\\ud" in text or "\\uD" in text:
@@ -47,18 +47,23 @@ def _table(records: list[Any], origin: Origin, spelling: Spelling) -> Table:
     return replace(from_records(records, origin), spelling=spelling)
 
 
-def read_json_lines(source: Source, spelling: Spelling) -> Iterator[Table]:
+def json_lines(source: Source) -> Iterator[tuple[list[Any], Origin]]:
+    """The values of the lines that are not blank, a batch at a time."""
     records, lines, advice = [], [], " For one JSON array of objects, pass --format json."
     for number, line in enumerate(source.lines(), 1):
         if not line.isspace():
-            records.append(_parse(source.name, line.rstrip(), number, advice))
+            records.append(parse_json(source.name, line.rstrip(), number, advice))
             lines.append(number)
             advice = ""
         if source.spent and records:
-            yield _table(records, Origin(source.name, lines, "line"), spelling)
+            yield records, Origin(source.name, lines, "line")
             records, lines = [], []
     if records:
-        yield _table(records, Origin(source.name, lines, "line"), spelling)
+        yield records, Origin(source.name, lines, "line")
+
+
+def read_json_lines(source: Source, spelling: Spelling) -> Iterator[Table]:
+    return (_table(records, origin, spelling) for records, origin in json_lines(source))
 
 
 def _rows_in(file: str, outer: dict[str, Any], names: Collection[str]) -> list[Any]:
@@ -86,7 +91,7 @@ def _rows_in(file: str, outer: dict[str, Any], names: Collection[str]) -> list[A
 
 def read_json_array(source: Source, names: Collection[str], spelling: Spelling) -> Iterator[Table]:
     text = "".join(block for _, block in source.blocks())
-    records = _parse(source.name, text, 1, " For an object on each line, pass --format jsonl.")
+    records = parse_json(source.name, text, 1, " For an object on each line, pass --format jsonl.")
     if isinstance(records, dict):
         records = _rows_in(source.name, records, names)
     if not isinstance(records, list):

@@ -24,6 +24,7 @@ MAX_LINE = 64 << 20
 
 _BLOCK = 1 << 20
 _SAMPLE = 1 << 18
+_HEAD = 2000
 _GZIP = b"\x1f\x8b"
 
 
@@ -108,7 +109,16 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         """The first lines, with their ends."""
-        return list(islice(split_lines(self._start[0]), 2000))
+        return list(islice(split_lines(self._start[0]), _HEAD))
+
+    def extend_head(self) -> bool:
+        """Wait for more of the first lines, and say whether there were any."""
+        first, blocks = self._start
+        if len(self.head) == _HEAD or not (more := next(blocks, (0, ""))[1]):
+            return False
+        vars(self).update(_start=(first + more, blocks))
+        del vars(self)["head"]
+        return True
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first line."""

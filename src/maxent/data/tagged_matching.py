@@ -1,0 +1,196 @@
+"""Reading another file of sentences the way a tagger's training file was read."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from maxent.data import conll, token_records
+from maxent.data.documents import TEXT
+from maxent.data.formats import format_by_name, json_format
+from maxent.data.options import SENTENCES, ReadOptions
+from maxent.data.passage import Passage
+from maxent.data.reader import read_as
+from maxent.data.sentence_formats import sentences_by_name
+from maxent.data.source import FileName, Source
+from maxent.data.splitting import read_text
+from maxent.data.tagged_file import TaggedFile, find_column, record_keys
+from maxent.errors import FileError
+from maxent.wording import counted, listed, quoted
+
+_WORDLIKE = re.compile(r"\w")
+_UNIVERSAL_TAGS = frozenset(
+    "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()  # noqa: SIM905
+)
+
+
+class Match(NamedTuple):
+    """Where one file has a tagger's inputs and its tags."""
+
+    format: str
+    inputs: Sequence[str]
+    label: str
+    """The column or key that holds the tags, or that would."""
+    has_label: bool = True
+    layout: conll.Layout | None = None
+
+    def tokens(self, passage: Passage) -> Sequence[Any]:
+        """Words, or tuples of a word and its features."""
+        words, *features = (passage.columns[name] for name in self.inputs)
+        if self.format == "tokens":
+            features = [list(map(str, column)) for column in features]
+        return list(zip(words, *features, strict=True)) if features else words
+
+
+@dataclass(frozen=True)
+class SentenceMatcher:
+    """Reads files like `training`. Unless `predicting`, they must have tags."""
+
+    training: TaggedFile
+    known_tags: Collection[str]
+    options: ReadOptions
+    label: str | None = None
+    """The column of tags, if the user names one."""
+    predicting: bool = False
+
+    def read(self, path: FileName, batch_size: int | None = None) -> Iterator[tuple[Passage, Match]]:
+        with Source(path, self.options, batch_size, self.training.options) as source:
+            format = read_as(source, self._format(source))
+            if format != "tokens" and not self.training.splitting:
+                problem = "the model was trained on tokens with their own features, so it needs JSON Lines."
+                raise FileError(source.name, problem)
+            if format == "lines":
+                yield from self._text(source)
+            elif format == "tokens":
+                match = self._in_records(source)
+                keys = dict.fromkeys([*match.inputs, *[match.label] * (not self.predicting)])
+                yield from ((each, match) for each in token_records.read_token_records(source, list(keys)))
+            else:
+                conll.await_sentence(source)
+                match = self._in_conllu(source) if format == "conllu" else self._in_columns(source)
+                yield from ((each, match) for each in conll.read_conll(source))
+
+    def _format(self, source: Source) -> str:
+        known = self.options.format or sentences_by_name(source) or format_by_name(source)
+        if known == "jsonl" or (not known and json_format(source) == "jsonl"):
+            return "tokens"
+        if known in SENTENCES or (known == "lines" and self.predicting):
+            return str(known)
+        if self.options.format or known not in (None, "tsv"):
+            wanted = "conll, conllu or jsonl" + ", or lines of text" * self.predicting
+            raise FileError(source.name, f"this is {known}, but a tagger reads {wanted}. See --format.")
+        if conll.is_conllu(source):
+            return "conllu"
+        return "conll" if known or not self.predicting or self._has_columns(source) else "lines"
+
+    def _has_columns(self, source: Source) -> bool:
+        """Whether the first lines are a token each. Otherwise they are text."""
+        layout, training = conll.Layout.of(source.head), self.training
+        rows = [row for sentence in conll.first_sentences(source, layout) for row in sentence]
+        if any(line.startswith(conll.DOCSTART) for line in source.head):
+            return True
+        even = [row for row in rows if len(row) == layout.width]
+        if not even or len(even) < 0.75 * len(rows):
+            return False
+        if layout.width == 1:
+            characters = training.splitting and training.splitting.characters
+            return len(even) == len(rows) > 1 and not (characters and any(cell[1:] for (cell,) in even))
+        if layout.tabs:
+            return True
+        usual = len(training.columns) if training.options.format == "conll" else len(training.inputs) + 1
+        known = {*self.known_tags, *training.values, "_"}
+        # Marks are tags in some sets, but any text may end with one.
+        columns = ([cell for cell in cells if _WORDLIKE.search(cell)] for cells in zip(*even, strict=True))
+        return (layout.width <= usual or len(even) > 2) and any(
+            2 * sum(cell in known for cell in cells) > len(cells)
+            for place, cells in enumerate(columns)
+            if place or training.label == "1"
+        )
+
+    def _text(self, source: Source) -> Iterator[tuple[Passage, Match]]:
+        assert self.training.splitting
+        if self.label:
+            raise FileError(source.name, "plain lines have no column for --label. See --format.")
+        for passage in read_text(source, self.training.splitting):
+            if self.training.inputs[1:] and passage.ends[-1]:
+                raise self._lacking(source, "lines of text")
+            yield passage, Match("lines", [TEXT], "", has_label=False)
+
+    def _lacking(self, source: Source, found: str) -> FileError:
+        features = self.training.inputs[1:]
+        problem = (
+            f"the model needs each word's {listed(features)} from its training file, but this has {found}."
+        )
+        if self.training.options.format in ("conll", "conllu", "tokens"):
+            ignoring = " ".join(f"--ignore {name}" for name in features)
+            problem += f" For a model of words alone, train with {ignoring}."
+        return FileError(source.name, f"{problem} For another format, pass --format.")
+
+    def _in_records(self, source: Source) -> Match:
+        training, records = self.training, token_records.first_records(source)
+        keys, inputs = token_records.list_keys(records), list(training.inputs)
+        if not records:
+            return Match("tokens", inputs, training.label)
+        alike = training.options.format == "tokens"
+        if inputs[1:] and not set(inputs[1:]) <= set(keys):
+            raise self._lacking(source, f"the lists {listed(keys)}")
+        label = self.label or (training.label if training.label in keys else None)
+        if self.predicting:
+            label = label or (training.label if alike else "tags")
+        word, label = record_keys(source, records, label, inputs[1:], inputs[1:])
+        if alike and not self.label and not self.predicting and label != training.label:
+            problem = f"there is no {quoted(training.label)}. If {quoted(label)} holds the tags, name it"
+            raise FileError(source.name, f"{problem} with --label.")
+        return Match("tokens", [inputs[0] if inputs[0] in keys else word, *inputs[1:]], label)
+
+    def _in_conllu(self, source: Source) -> Match:
+        training, alike = self.training, self.training.options.format == "conllu"
+        if training.inputs[1:] and not alike:
+            raise self._lacking(source, "the columns of CoNLL-U")
+        label = training.label if alike else "upos" if set(self.known_tags) <= _UNIVERSAL_TAGS else None
+        if not (label := self.label or label):
+            raise FileError(source.name, "name the column for this model's tags, as in --label xpos.")
+        inputs = training.inputs if alike else ["form"]
+        if (label := find_column(source, conll.CONLLU, label, "--label")) in ("id", *inputs):
+            raise FileError(source.name, f"{quoted(label)} cannot hold the tags. Choose another --label.")
+        return Match("conllu", inputs, label, layout=conll.layout_of(source))
+
+    def _in_columns(self, source: Source) -> Match:
+        """Columns come in training's order: all of them, or only those in use; with or without the tag."""
+        training, layout = self.training, conll.layout_of(source)
+        own = layout.names
+        rows = [row for run in conll.first_sentences(source, layout) for row in run if len(row) == len(own)]
+        if not rows:  # there may be no tokens at all, or the reader will find a line too long
+            return Match("conll", [own[0]] * len(training.inputs), own[-1], layout=layout)
+
+        def holds_tags(place: int) -> bool:
+            return 2 * sum(row[place] in self.known_tags or row[place] == "_" for row in rows) > len(rows)
+
+        orders = [list(training.columns)] * (training.options.format == "conll")
+        orders.append([*training.inputs, training.label])
+        if not training.inputs[1:]:
+            orders.append([*training.inputs, *[""] * (len(own) - 2), training.label])
+        if self.label:
+            place = own.index(find_column(source, own, self.label, "--label"))
+            orders = [[name for name in order if name != training.label] for order in orders]
+            orders = [[*order[:place], training.label, *order[place:]] for order in orders]
+        tagged = [order for order in orders if len(order) == len(own)]
+        sure = [order for order in tagged if self.label or holds_tags(order.index(training.label))]
+        if not training.inputs[1:]:
+            orders.append([*training.inputs, *[""] * (len(own) - 1), training.label])
+        untagged = [order for order in orders if len(order) == len(own) + 1 and self.predicting]
+        as_trained = [order for order in tagged if order == list(training.columns)]
+        # Where the tags were, one value on every line stands for them. Other values are worth keeping.
+        blank = [
+            order for order in as_trained if len({row[order.index(training.label)] for row in rows}) == 1
+        ]
+        for order in (*sure, *blank, *untagged, *as_trained):
+            has_label = len(order) == len(own)
+            names = order if has_label else [name for name in order if name != training.label]
+            inputs = [own[names.index(name)] for name in training.inputs]
+            return Match("conll", inputs, str(order.index(training.label) + 1), has_label, layout)
+        found = counted(len(own), "column")
+        if self.predicting:
+            raise self._lacking(source, found)
+        needs = f"a word{', its features' * (len(training.inputs) > 1)} and one of the model's tags"
+        raise FileError(source.name, f"each line needs {needs}, as in training, but these have {found}.")
