@@ -11,6 +11,7 @@ NAMES = (
     "scaling",
     "memory",
     "text",
+    "tagging",
     "tables",
     "selection",
     "other_jobs",

@@ -104,3 +104,43 @@ def hotel_reviews(part="train"):
     rows = [row for row in csv.reader(lines("chnsenticorp-hotel/ChnSentiCorp_htl_all.csv.gz")) if row[1]][1:]
     kept = [row for number, row in enumerate(rows) if (number % 5 == 0) == (part == "test")]
     return [text for _, text in kept], [label for label, _ in kept]
+
+
+def _token_rows(name):
+    blocks = (block.splitlines() for block in "".join(lines(name)).split("\n\n"))
+    return [rows for block in blocks if (rows := [line for line in block if line.strip()])]
+
+
+def _treebank(name):
+    sentences = ([line.split("\t") for line in rows] for rows in _token_rows(name))
+    return [[row for row in rows if row[0].isdigit()] for rows in sentences]
+
+
+def _columns(sentences, token, tag):
+    return [[token(row) for row in rows] for rows in sentences], [
+        [row[tag] for row in rows] for rows in sentences
+    ]
+
+
+def chunks(part="train"):
+    """Sentences of (word, part of speech), and their chunk tags."""
+    sentences = [[line.split() for line in rows] for rows in _token_rows(f"conll2000/{part}.txt.gz")]
+    return _columns(sentences, lambda row: (row[0], row[1]), 2)
+
+
+def parts_of_speech(part="train"):
+    return _columns(_treebank(f"ud-ewt/{part}.conllu.gz"), lambda row: row[1], 3)
+
+
+def entities(part="train"):
+    sentences = [[line.split("\t") for line in rows] for rows in _token_rows(f"anem/{part}.tsv.gz")]
+    return _columns(sentences, lambda row: row[0], 3)
+
+
+def segments(part="train"):
+    """Chinese characters, each tagged by whether it starts a word."""
+    sentences = _treebank(f"ud-chinese/{'dev' if part == 'train' else part}.conllu.gz")
+    tagged = [
+        [(c, "I-W" if at else "B-W") for row in rows for at, c in enumerate(row[1])] for rows in sentences
+    ]
+    return _columns(tagged, lambda pair: pair[0], 1)

@@ -41,6 +41,8 @@ def _repeats(design: ChainDesign) -> Repeats:
 
 
 class ChainAscent:
+    state: State
+
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(ChainDesign, problem.design)
         tagged, layout, n_tags, span = design.tagged, design.layout, design.n_tags, span_of(design.n_tags)

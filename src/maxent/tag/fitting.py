@@ -9,7 +9,7 @@ import numpy as np
 from maxent.arrays import Floats
 from maxent.data.column import numbered
 from maxent.designs.chain import Tagged
-from maxent.features.labels import as_labels, as_row_weights, class_numbers, sorted_classes
+from maxent.features.labels import as_labels, class_numbers, sorted_classes
 from maxent.features.sentences import Sentences, as_sentences, as_tags
 from maxent.features.token_encoders import fit_tokens
 from maxent.runtime.threads import serial_blas, threads
@@ -18,7 +18,7 @@ from maxent.solvers import solve
 from maxent.solvers.plan import plan
 from maxent.tag.chain import Chain
 from maxent.tag.schemes import Scheme
-from maxent.tag.tagger import Tagger
+from maxent.tag.tagger import Tagger, sentence_weights
 from maxent.tag.tuning import Validation
 from maxent.validation.search import Penalty
 
@@ -27,7 +27,7 @@ def _counted(sentences: Any, tags: Any, sample_weight: Any) -> tuple[Sentences, 
     """Only the sentences that have some tokens and some weight."""
     given = as_sentences(sentences)
     tags, lengths = as_tags(tags, given), np.diff(given.ends)
-    counts = as_row_weights(sample_weight, len(lengths))
+    counts = sentence_weights(sample_weight, given)
     if not (kept := (counts > 0) & (lengths > 0)).any():
         raise ValueError("Nothing can be learnt: no sentence has both a token and a positive weight.")
     if lengths[~kept].any():
@@ -49,7 +49,7 @@ def train(
     numbers, distinct = numbered(tags, len(tags))
     classes = sorted_classes([labels := as_labels(distinct)])
     numbers = class_numbers(labels, classes).astype(np.int32)[numbers]
-    scheme = Scheme.of(classes, numbers, sentences.ends)
+    scheme = Scheme.of(classes, numbers, sentences.ends, counts)
     with threads(settings.n_jobs), serial_blas:
         encoder, matrix = fit_tokens(sentences)
         chain = Chain(Tagged(matrix, numbers, sentences.ends, counts), classes, encoder.name, settings)

@@ -1,5 +1,6 @@
 """Choosing a tagger's prior, and scoring it, on held-out sentences."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -47,7 +48,7 @@ def _folds_of(tagged: Tagged, seed: int) -> Array:
     folds = random.permutation(runs[-1] + 1)[runs] % N_FOLDS
     keys = np.add.reduceat(mixed((matrix @ random.random(matrix.shape[1])).view(np.uint64)), tagged.ends[:-1])
     _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-    return np.where(np.diff(tagged.ends) > _SHORT, folds[first[copies]], folds)
+    return np.asarray(np.where(np.diff(tagged.ends) > _SHORT, folds[first[copies]], folds))
 
 
 class Validation:
@@ -95,6 +96,17 @@ class Validation:
             self._scores[penalty] = {name: float(value) for name, value in scores.items()}
         return self._scores.get(penalty, {})
 
+    def _cost(self, penalty: Penalty) -> float:
+        """The geometric mean of the log loss and the share of errors, in spans if there are any.
+
+        The log loss is flat near its least, and there a weaker prior can find many more spans.
+        """
+        if not (scores := self.scores(penalty)):
+            return math.nan
+        errors = 1 - scores.get("micro_f1", scores["accuracy"])
+        doubt = 1 / sum(len(fold.held.counts) for fold in self.folds)  # so that a few errors decide little
+        return math.sqrt(max(scores["log_loss"], 0.0) * (errors + doubt))
+
     def choose(self, settings: Settings) -> tuple[Penalty, dict[str, float]]:
         """The prior, with the scores of the nearest that was tried."""
         tagged = self.whole.design.tagged
@@ -107,5 +119,5 @@ class Validation:
         start = Penalty(variance, rounded(_FIRST_L1 * unit) if settings.chooses_l1 else float(settings.l1))
         names: list[Name] = ["variance"] if settings.tuned else []
         names += ["l1"] if settings.chooses_l1 else []
-        choice = search.vary(lambda tried: self.scores(tried).get("log_loss", np.nan), start, names)
+        choice = search.vary(self._cost, start, names)
         return choice.refined, self.scores(choice.tried)
