@@ -160,7 +160,7 @@ def defaults():
 
 
 def grown(copies, n_tags):
-    """CoNLL-2000, with a fifth of each further copy's words made new; or with its tags split by part of speech."""
+    """CoNLL-2000, with a fifth of each further copy's words new; or with tags split by part of speech."""
     (given, tags), random, sentences = corpora.chunks(), np.random.default_rng(0), []
     for copy in range(copies):
         sentences += [[(w + str(copy) * (copy and random.random() < 0.2), p) for w, p in s] for s in given]

@@ -35,9 +35,9 @@ class Tagged(NamedTuple):
         return np.repeat(values, np.diff(self.ends))
 
     def take(self, sentences: Array) -> "Tagged":
-        """Those that are marked."""
-        tokens = np.flatnonzero(self.per_token(sentences))
-        ends = np.append(0, np.cumsum(np.diff(self.ends)[sentences]))
+        lengths = np.diff(self.ends)[sentences]
+        ends = np.append(0, lengths.cumsum())
+        tokens = np.arange(ends[-1]) + np.repeat(self.ends[sentences] - ends[:-1], lengths)
         return Tagged(self.matrix[tokens], self.tags[tokens], ends, self.counts[sentences])
 
     def totals(self, scores: Floats, transitions: Floats) -> Floats:

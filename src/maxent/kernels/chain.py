@@ -37,7 +37,7 @@ class Trellis(NamedTuple):
     forward: Floats
     backward: Floats
     arrivals: Floats
-    """The marginal of tags i and j at tokens t - 1 and t is forward[t - 1, i] factors[i, j] arrivals[t, j]."""
+    """Moving from tag i to j at token t has the chance forward[t - 1, i] factors[i, j] arrivals[t, j]."""
 
 
 @inline

@@ -9,32 +9,46 @@ One pass gathers each feature's mass by the value of f#, so that finding the roo
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats
 from maxent.core.problem import Point, Problem, safe_log
 from maxent.designs.cells import CellDesign, Fitted, Layout, Piece
+from maxent.designs.chain import ChainDesign
+from maxent.designs.chain_totals import ByTotal
 from maxent.designs.columns import Columns, by_class, columns_of
 from maxent.kernels.jit import kernel
-from maxent.runtime.blocks import Blocks
+from maxent.runtime.blocks import Blocks, LocalBlocks
 from maxent.solvers.base import Start
 from maxent.solvers.gis import gis, scaling_step
 
 
 def iis(problem: Problem, start: Start) -> Iterator[Point]:
-    design = cast(CellDesign, problem.design)
+    design = problem.design
     least, most = design.feature_total_range()
     if most - least <= 1e-14 * most:  # with f# constant, the equation is that of GIS
         yield from gis(problem, start)
-    indexes = design.blocks.map(_index, design.layout, design.ones())
-    lows, highs = zip(*filter(None, indexes.gather(_total_ranges)), strict=True)
-    ranges = np.minimum.reduce([*lows, np.maximum.reduce(highs)]), np.maximum.reduce(highs)
+    if design.chained:
+        by_total = ByTotal(cast(ChainDesign, design))
+        ranges = _total_ranges(by_total)
+
+        def masses(point: Point) -> Blocks[Any]:
+            return LocalBlocks([_Masses(by_total.ends, by_total.totals, by_total.masses(point.weights))])
+    else:
+        cells = cast(CellDesign, design)
+        indexes = cells.blocks.map(_index, cells.layout, cells.ones())
+        lows, highs = zip(*filter(None, indexes.gather(_block_ranges)), strict=True)
+        ranges = np.minimum.reduce(lows), np.maximum.reduce(highs)
+
+        def masses(point: Point) -> Blocks[Any]:
+            return cast("Blocks[Any]", point.fitted.zip(indexes).map(_gather_masses))
+
     point = start.point(problem, textbook=True)
     while True:
         yield point
-        step = _roots(point, point.fitted.zip(indexes).map(_gather_masses), *ranges)
+        step = _roots(point, masses(point), np.minimum(*ranges), ranges[1])
         point = problem.evaluate(problem.prior.clip(point.weights + step))
 
 
@@ -113,10 +127,12 @@ def _index(pieces: list[Piece], layout: Layout, ones: Floats) -> _Index | None:
     return index._replace(totals=values[index.ranks])
 
 
-def _total_ranges(index: _Index | None) -> tuple[Floats, Floats] | None:
-    if index is None:
-        return None
-    lows, highs = np.full(len(index.inputs), np.inf), np.zeros(len(index.inputs))
+def _block_ranges(index: _Index | None) -> tuple[Floats, Floats] | None:
+    return index and _total_ranges(index)
+
+
+def _total_ranges(index: _Index | ByTotal) -> tuple[Floats, Floats]:
+    lows, highs = np.full(len(index.ends) - 1, np.inf), np.zeros(len(index.ends) - 1)
     used = np.flatnonzero(np.diff(index.ends))
     starts = index.ends[used].astype(np.intp)
     lows[used], highs[used] = (

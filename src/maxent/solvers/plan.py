@@ -1,10 +1,11 @@
 """The solvers by name: what each can do, what it needs, and which ones `auto` tries."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from maxent.core.problem import Problem
+from maxent.designs.chain import ChainDesign
 from maxent.options import spelled
 from maxent.solvers import bfgs, cd, dual, gis, iis, lbfgs, newton
 from maxent.solvers.base import Solver
@@ -79,7 +80,12 @@ def _obstacle(problem: Problem, solver: str) -> str | None:
     remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
     if solver in ("cd", "dual") and not design.in_memory:
         return f"needs all the rows in memory, and these are in partitions. {remedy}"
-    if solver in ("cd", "iis") and not design.lists_cells:
+    if solver == "iis" and design.chained:
+        if not np.allclose(*cast(ChainDesign, design).total_ranges, rtol=1e-12, atol=0):
+            remedy = f"Use {spelled('pairs', 'all')}, or {spelled('solver', 'gis')}."
+            return f"needs each sentence's feature total to be the same for all its tags. {remedy}"
+    elif solver in ("cd", "iis") and not design.lists_cells:
+        remedy = f"Use {spelled('solver', 'auto')}."
         return f"needs every candidate listed, and this model does not list them. {remedy}"
     if solver == "dual":
         if not (design.labelled or design.chained):
@@ -98,9 +104,9 @@ def _scaling_obstacle(problem: Problem) -> str | None:
     design, prior = problem.design, problem.prior
     if negative := design.first_negative():
         row, column, value = negative
-        name = problem.name_column(column)
+        name, place = problem.name_column(column), "some token" if design.chained else f"row {row}"
         remedy = f"Use {spelled('solver', 'auto')}."
-        return f"needs non-negative features, but {name} is {value:g} in row {row}. {remedy}"
+        return f"needs non-negative features, but {name} is {value:g} in {place}. {remedy}"
     free = (
         np.isinf(prior.variance)
         if prior.bounds is None

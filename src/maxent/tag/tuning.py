@@ -61,7 +61,9 @@ class Validation:
         sizes = np.bincount(folds, np.diff(tagged.ends))
         wanted = (sizes > 0) & (sizes < sizes.sum()) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
         self.folds = [
-            _Fold(whole.reweighted(tagged.counts * (folds != fold)), tagged.take(folds == fold))
+            _Fold(
+                whole.reweighted(tagged.counts * (folds != fold)), tagged.take(np.flatnonzero(folds == fold))
+            )
             for fold in np.flatnonzero(wanted)
         ]
         self._scores: dict[Penalty, dict[str, float]] = {}
