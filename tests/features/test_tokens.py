@@ -61,14 +61,15 @@ def built_in(sentence, i):
         label = f"{name}[{at:+}]" if at else name
         if 0 <= i + at < len(cues):
             return f"{label}={cues[i + at][name]}" if name in cues[i + at] else None
-        return None if "fix" in name else f"{label}={'<START>' if at < 0 else '<END>'}"
+        return f"{label}={'<START>' if at < 0 else '<END>'}"
 
     def runs(name, length, *starts):
         return [" & ".join(cue(name, at + step) for step in range(length)) for at in starts]
 
-    names = ["constant", cue("written", 0), *runs("word", 1, -2, -1, 0, 1, 2), *runs("shape", 1, -1, 0, 1)]
-    names += [cue(f"prefix{n}", 0) for n in (1, 2, 3, 4)] + [cue(f"suffix{n}", 0) for n in (1, 2, 3, 4, 5)]
-    names += [cue("suffix3", -1), cue("suffix3", 1), *runs("word", 2, -1, 0), *runs("shape", 2, -1, 0)]
+    names = ["constant", cue("written", 0), cue("shape", 0), *runs("word", 1, -1, 0, 1)]
+    names += [*runs("word", 2, -1, 0), *runs("shape", 2, -1, 0)]
+    if len(cues[i]["word"]) > 1:
+        names += [cue(f"prefix{n}", 0) for n in range(1, 6)] + [cue(f"suffix{n}", 0) for n in range(1, 7)]
     for column in (f"column{n}" for n in range(1, len(rows[0]))):
         names += runs(column, 1, -2, -1, 0, 1, 2) + runs(column, 2, -2, -1, 0, 1) + runs(column, 3, -2, -1, 0)
         names += [f"{cue('word', 0)} & {cue(column, 0)}"]

@@ -58,7 +58,8 @@ def _spell(text: Array, bounds: Array, rules: Array, keys: Array, ends: Array) -
             while left and at != (stop if cut > 0 else start):
                 at += 1 if cut > 0 else -1
                 left -= text[np.uint64(at)] & 0xC0 != 0x80  # a character starts here
-            if not left:
+            # A single character is no affix of itself, or each token of Chinese would have three twins.
+            if not left and not (abs(cut) == 1 and (at == start or at == stop)):  # noqa: SIM109
                 start, stop = at if cut < 0 else start, at if cut > 0 else stop
                 keys[np.uint64(used)], keys[np.uint64(used + 1)] = kind & 255, kind >> 8
                 used += 2

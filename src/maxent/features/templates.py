@@ -28,7 +28,7 @@ class Spelling(NamedTuple):
     offsets: tuple[int, ...]
     form: Form = Form.WRITTEN
     cut: int = 0
-    """The characters in a prefix, or minus those in a suffix. Only a word that is longer has that affix."""
+    """The characters in a prefix, or minus those in a suffix. A word with fewer has no such affix."""
 
 
 class Run(NamedTuple):
@@ -44,10 +44,10 @@ def _run(name: str, length: int, *offsets: int) -> Run:
 WORD = [
     Spelling("constant", (0,), Form.NOTHING),
     Spelling("written", (0,)),
-    Spelling("word", (-2, -1, 0, 1, 2), Form.LOWER),
-    Spelling("shape", (-1, 0, 1), Form.SHAPE),
-    *(Spelling(f"prefix{n}", (0,), Form.LOWER, n) for n in (1, 2, 3, 4)),
-    *(Spelling(f"suffix{n}", (-1, 0, 1) if n == 3 else (0,), Form.LOWER, -n) for n in (1, 2, 3, 4, 5)),
+    Spelling("word", (-1, 0, 1), Form.LOWER),
+    Spelling("shape", (0,), Form.SHAPE),
+    *(Spelling(f"prefix{n}", (0,), Form.LOWER, n) for n in (1, 2, 3, 4, 5)),
+    *(Spelling(f"suffix{n}", (0,), Form.LOWER, -n) for n in (1, 2, 3, 4, 5, 6)),
 ]
 WORD_RUNS = [_run("word", 2, -1, 0), _run("shape", 2, -1, 0)]
 LONGEST_AFFIX = max(abs(spelling.cut) for spelling in WORD)
