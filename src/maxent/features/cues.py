@@ -112,7 +112,7 @@ def _distinct(text: str) -> tuple[Array, int, str]:
     """The number of each value in a column's text; how many distinct ones there are; and their text."""
     utf8, bounds = _split(text.encode(*_UTF8))
     if len(bounds) <= _FEW:
-        return np.arange(len(bounds) - 1), len(bounds) - 1, text
+        return np.arange(len(bounds) - 1, dtype=np.int32), len(bounds) - 1, text
     table = StringTable(min(len(bounds) // 2, 1 << 14))
     numbers = table.add(utf8, bounds[:-1], bounds[1:])
     return numbers, len(table), table.spans()[0][1:].tobytes().decode(*_UTF8)
@@ -139,6 +139,10 @@ class Cues(NamedTuple):
     """Places × kinds, in int32. A cue that is not known is -1."""
     places: Array
     """Where each token lies."""
+    words: Array
+    """The number of each token's word."""
+    spellings: Array
+    """As `numbers`, for each word: the kinds that spell it."""
 
 
 def find_cues(sentences: Sentences, templates: Templates, number: Numberer) -> Cues:
@@ -146,16 +150,19 @@ def find_cues(sentences: Sentences, templates: Templates, number: Numberer) -> C
     ends, n_tokens = sentences.ends, len(sentences.tokens)
     places = np.arange(n_tokens) + np.arange(REACH, REACH * len(ends), REACH).repeat(ends[1:] - ends[:-1])
     cues = np.empty((n_tokens + REACH * len(ends), templates.n_kinds), np.int32)
+    columns = []
     for column, rules in enumerate(templates.rules):
         numbers, n_words, text = _distinct(_column_text(sentences, column))
+        spellings = _spellings(text, n_words, rules, number)
+        columns.append((numbers, spellings))
         at = np.full(len(cues), n_words)
         at[places] = numbers
-        cues[:, rules[0, 0] : rules[-1, 0] + 1] = _spellings(text, n_words, rules, number).take(at, axis=0)
+        cues[:, rules[0, 0] : rules[-1, 0] + 1] = spellings.take(at, axis=0)
     n_runs = len(templates.parts)
     keys, key_ends = np.empty(7 * len(cues) * n_runs, np.uint16), np.zeros(len(cues) * n_runs + 1, np.int64)
     _join(cues, templates.parts, keys, key_ends)
     cues[:, -n_runs:] = number(keys.view(np.uint8), key_ends[:-1], key_ends[1:]).reshape(-1, n_runs)
-    return Cues(cues, places)
+    return Cues(cues, places, *columns[0])
 
 
 def are_cues(table: StringTable, templates: Templates) -> bool:

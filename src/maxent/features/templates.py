@@ -69,6 +69,9 @@ class Templates:
         self.n_kinds = len(cues)
         self.features = np.array([(kind, at) for kind, cue in enumerate(cues) for at in cue.offsets])
         """The kind and offset of each feature."""
+        own = (self.features[:, 0] < len(WORD)) & (self.features[:, 1] == 0)
+        self.own, self.context = self.features[own], self.features[~own]
+        """The features that depend on the token's word alone, and the rest."""
         rules = np.array([(kind, each.form, each.cut) for kind, each in enumerate(self.spellings)])
         self.rules = np.split(rules, range(len(WORD), len(rules)))
         """For each column: the kind, form and cut of its spellings."""

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from maxent.arrays import Array, Sparse
-from maxent.features.cues import EDGE, Cues, are_cues, find_cues
+from maxent.arrays import Array, Floats, Sparse
+from maxent.designs.linear import Linear
+from maxent.features.cues import EDGE, are_cues, find_cues
 from maxent.features.sentences import Sentences, TokenEncoder, sentence_error
 from maxent.features.sparse import common_first, csr
 from maxent.features.state import damaged, field, restore_table, strings_state, vector
@@ -16,6 +17,8 @@ from maxent.kernels.jit import kernel
 from maxent.kernels.strings import StringTable
 
 _WINDOW = 2 * REACH + 1
+_MANY = 2000
+"""So many tokens repeat enough words to pay for scoring those apart."""
 
 
 @kernel
@@ -33,11 +36,18 @@ def _list_inputs(
         ends[token + 1] = used
 
 
-def _entries(cues: Cues, features: Array, inputs: Array) -> tuple[Array, Array]:
-    """The inputs of the tokens, end to end, and where each token's end."""
-    indices = np.empty(len(cues.places) * len(features), np.int32)
-    ends = np.zeros(len(cues.places) + 1, np.int64)
-    _list_inputs(cues.numbers, cues.places, features, inputs, indices, ends)
+@kernel
+def _add_rows(rows: Floats, numbers: Array, sums: Floats) -> None:
+    """`sums += rows[numbers]`."""
+    for token in range(len(numbers)):
+        for tag in range(sums.shape[1]):
+            sums[token, tag] += rows[np.uint64(numbers[token]), tag]
+
+
+def _entries(cues: Array, places: Array, features: Array, inputs: Array) -> tuple[Array, Array]:
+    """The inputs at the places, end to end, and where each place's end."""
+    indices, ends = np.empty(len(places) * len(features), np.int32), np.zeros(len(places) + 1, np.int64)
+    _list_inputs(cues, places, features, inputs, indices, ends)
     return indices[: ends[-1]], ends
 
 
@@ -69,7 +79,7 @@ class WordEncoder(TokenEncoder):
         cues = find_cues(sentences, layout, table.add)
         every = np.arange((len(table) + 1) * _WINDOW, dtype=np.int32)
         every[: 2 * _WINDOW] = -1  # cue 0 is the empty key
-        indices, ends = _entries(cues, layout.features, every)
+        indices, ends = _entries(cues.numbers, cues.places, layout.features, every)
         slots, numbers = common_first(np.bincount(indices))
         characters = 2 * countOf(map(len, sentences.tokens), 1) > len(sentences.tokens)
         encoder = cls(n_columns, characters, table, slots.astype(np.int32))
@@ -87,7 +97,21 @@ class WordEncoder(TokenEncoder):
         if not sentences.tokens:
             return scipy.sparse.csr_array((0, self.n_inputs))
         cues = find_cues(sentences, self._templates, self._cues.find)
-        indices, ends = _entries(cues, self._templates.features, self._inputs)
+        return self._matrix(cues.numbers, cues.places, self._templates.features)
+
+    def scores(self, sentences: Sentences, linear: Linear) -> Floats:
+        """A word's own weights are summed once, however often it comes."""
+        if len(sentences.tokens) < _MANY:
+            return super().scores(sentences, linear)
+        self.check(sentences)
+        cues = find_cues(sentences, self._templates, self._cues.find)
+        own = self._matrix(cues.spellings, np.arange(len(cues.spellings)), self._templates.own)
+        scores = linear.scores(self._matrix(cues.numbers, cues.places, self._templates.context))
+        _add_rows(linear.scores(own) - linear.intercept, cues.words, scores)
+        return scores
+
+    def _matrix(self, cues: Array, places: Array, features: Array) -> Sparse:
+        indices, ends = _entries(cues, places, features, self._inputs)
         return csr(np.ones(len(indices)), indices, ends, self.n_inputs)
 
     def name(self, number: int) -> str:
