@@ -130,6 +130,9 @@ def test_a_json_sentence_may_be_empty(write):
         (TABBED.replace("won", "won\tx"), None, "line 9: the line has 3 columns"),
         (CONLLU.replace("\tdet", ""), None, "line 4: the line has 9 columns, but CoNLL-U has 10"),
         (CONLLU.replace("\n\n", "\n"), None, "line 7: a new sentence needs an empty line"),
+        (columns("{word} {tag} x"), None, "--label 2 or --label 3"),
+        (columns('"{word}" "{tag}"', [["a", "b", "."]] * 2, [["N", "N", "P"]] * 2), None, "in quotes"),
+        (json.dumps([{"tokens": WORDS[0], "tags": TAGS[0]}] * 2, indent=1), None, "Save it as JSON Lines"),
         (CONLLU, "misc", 'holds only "_"'),
         (CONLLU, "pos", 'no column "pos" for --label'),
         (

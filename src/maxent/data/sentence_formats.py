@@ -34,8 +34,16 @@ def tagged_format(source: Source, label: str | None) -> str | None:
     if not stated and (named := sentences_by_name(source)):
         return named
     known = stated or format_by_name(source)
-    if known == "jsonl" or (not known and json_format(source) == "jsonl"):
-        return "tokens" if _has_tagged_records(source, label) else None
+    known = known or json_format(source)
+    if known == "jsonl":
+        return "tokens" if _are_tagged(source, token_records.first_records(source), label) else None
+    if (
+        known == "json"
+        and not stated
+        and _are_tagged(source, token_records.first_in_array(source), label, False)
+    ):
+        problem = "a tagger needs a sentence a line, not one array. Save it as JSON Lines,"
+        raise FileError(source.name, f"{problem} or if the lists are a row's labels, pass --format json.")
     if stated or known not in (None, "tsv") or source.options.misfits("conll"):
         return None
     if not any(line.isspace() or line.startswith(("#", conll.DOCSTART)) for line in source.head):
@@ -81,9 +89,13 @@ def _are_words(cells: Sequence[str]) -> bool:
     return 2 * words >= len(cells)
 
 
-def _has_tagged_records(source: Source, label: str | None) -> bool:
-    """Tags are as many as the tokens. Unlike a row's several labels, they repeat or mark spans."""
-    records = token_records.first_records(source)
+def _are_tagged(
+    source: Source, records: Sequence[token_records.Record], label: str | None, asking: bool = True
+) -> bool:
+    """Tags are as many as the tokens. Unlike a row's several labels, they repeat or mark spans.
+
+    With `asking`, records that could be either are refused.
+    """
     keys = list(dict.fromkeys(key for record in records for key in record))
     named = [key for key in keys if name_key(key) in ([name_key(label)] if label else LABEL_NAMES)]
     named = [key for key in named if name_key(key) in LABEL_NAMES[:2]] or named
@@ -103,7 +115,7 @@ def _has_tagged_records(source: Source, label: str | None) -> bool:
         only_tags = name_key(key) == "tags" or name_key(key) not in LABEL_NAMES
         if any(len(set(tags)) < len(tags) for tags in equal) or (only_tags and len(equal) == len(pairs)):
             return True
-        if not source.options.format and len(pairs) - len(equal) <= max(1, len(pairs) // 10):
+        if asking and not source.options.format and len(pairs) - len(equal) <= max(1, len(pairs) // 10):
             problem = f"{quoted(key)} may hold a tag for each of {quoted(tokens)}, or a row's several labels."
             raise FileError(source.name, f"{problem} Pass --format tokens or --format jsonl.")
     return False

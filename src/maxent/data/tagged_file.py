@@ -147,8 +147,13 @@ def _plain_columns(
     ]
     free = meant if meant[1:] else free
     if not label:
-        backwards = look_like_spans(samples[free[0]]) and not look_like_spans(samples[free[-1]])
-        label = free[0] if backwards else ([name for name in free[1:] if name not in roles] or free)[-1]
+        label = ([name for name in free[1:] if name not in roles] or free)[-1]
+        spans = [name for name in free if name not in roles and look_like_spans(samples[name])]
+        if spans == free[:1]:
+            label = free[0]
+        elif spans and label not in spans:
+            problem = f"column {spans[-1]} has span tags, but is not the last."
+            raise FileError(source.name, f"{problem} Pass --label {spans[-1]} or --label {label}.")
     word, *features = free[: free.index(label)] or free[1:]
     return word, label, features
 
@@ -166,6 +171,10 @@ def _check_tags(source: Source, words: Sequence[str], tags: Sequence[Any], label
     distinct = dict.fromkeys(map(str, tags))
     if list(distinct) == ["_"]:
         raise FileError(source.name, f'column {quoted(label)} holds only "_". Choose another with --label.')
+    if all(len(tag) > 2 and tag[0] == tag[-1] == '"' for tag in distinct):
+        raise FileError(
+            source.name, "every tag is in quotes, which here are plain text. Save it without them."
+        )
     if len(distinct) > max(100, len(set(words)) // 2):
         examples = f"{len(distinct):,} different values, such as {listed(list(distinct)[:3])}"
         remedy = f"Choose another --label, or if they are tags, pass --label {label} --category {label}."

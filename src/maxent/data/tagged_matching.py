@@ -117,14 +117,16 @@ class SentenceMatcher:
             yield passage, Match("lines", [TEXT], "", has_label=False)
 
     def _lacking(self, source: Source, found: str) -> FileError:
-        features = self.training.inputs[1:]
-        problem = (
-            f"the model needs each word's {listed(features)} from its training file, but this has {found}."
+        features, trained = self.training.inputs[1:], self.training.options.format
+        columns = f"{'columns' if features[1:] else 'column'} {listed(features)}"
+        problem = f"beside each word, the model needs training's {columns}, but this has {found}."
+        how = (
+            "with " + " ".join(f"--ignore {name}" for name in features)
+            if trained == "conll"
+            else "without them"
         )
-        if self.training.options.format in ("conll", "conllu", "tokens"):
-            ignoring = " ".join(f"--ignore {name}" for name in features)
-            problem += f" For a model of words alone, train with {ignoring}."
-        return FileError(source.name, f"{problem} For another format, pass --format.")
+        remedy = f"For a model of words alone, train {how}. For another format, pass --format."
+        return FileError(source.name, f"{problem} {remedy}")
 
     def _in_records(self, source: Source) -> Match:
         training, records = self.training, token_records.first_records(source)
@@ -190,7 +192,7 @@ class SentenceMatcher:
             inputs = [own[names.index(name)] for name in training.inputs]
             return Match("conll", inputs, str(order.index(training.label) + 1), has_label, layout)
         found = counted(len(own), "column")
-        if self.predicting:
+        if self.predicting and training.inputs[1:]:
             raise self._lacking(source, found)
         needs = f"a word{', its features' * (len(training.inputs) > 1)} and one of the model's tags"
         raise FileError(source.name, f"each line needs {needs}, as in training, but these have {found}.")

@@ -1,5 +1,7 @@
 """JSON Lines with a sentence a line: a list of tokens, and lists with a value for each token."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,16 +16,29 @@ from maxent.errors import FileError
 from maxent.wording import counted, listed, quoted
 
 Record = dict[str, Any]
+_SAMPLE = 200
+_NEXT_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 _TOKEN_NAMES = ("tokens", "words", "token", "word", "chars", "characters", "sentence", "text")
 
 
 def first_records(source: Source) -> list[Record]:
     """Those of the first lines that are objects. The reader names the line of any other."""
     values = []
-    for line in source.head[:200]:
+    for line in source.head[:_SAMPLE]:
         with suppress(FileError):
             values.append(parse_json(source.name, line, 1))
     return [value for value in values if isinstance(value, dict)]
+
+
+def first_in_array(source: Source) -> list[Record]:
+    """The objects with which a JSON array starts."""
+    text, decode = "".join(source.head), json.JSONDecoder().raw_decode
+    values, end = list[Any](), 0
+    with suppress(ValueError, RecursionError):
+        while len(values) < _SAMPLE and (start := _NEXT_OBJECT.match(text, end)):
+            value, end = decode(text, start.end())
+            values.append(value)
+    return values
 
 
 def list_keys(records: Sequence[Record]) -> list[str]:
