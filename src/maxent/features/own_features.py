@@ -105,7 +105,7 @@ class OwnFeatureEncoder(TokenEncoder):
         matrix, names = _read(sentences)
         if not names:
             raise ValueError("There is nothing to learn from: no training token has a feature.")
-        order, numbers = common_first(np.bincount(matrix.indices))
+        order, numbers = common_first(matrix.indices, len(names))
         buffer, starts, ends = pack(names)
         encoder = cls(StringTable.of(buffer, starts[order], ends[order]))
         return encoder, renumbered(matrix, numbers, len(names))

@@ -115,8 +115,10 @@ def holders(matrix: Sparse, row_weights: Floats, held: Array | None = None) -> F
     return totals
 
 
-def common_first(counts: Array) -> tuple[Array, Array]:
-    """The columns that have a count, greatest first; and each column's place among them, or -1."""
+def common_first(indices: Array, width: int) -> tuple[Array, Array]:
+    """The columns that `indices` names, most often first; and each column's place among them, or -1."""
+    counts = np.zeros(width, np.int64)
+    np.add.at(counts, indices, 1)  # bincount would copy the indices, at twice their size
     kept = np.flatnonzero(counts)
     kept = kept[np.argsort(-counts[kept], kind="stable")]
     numbers = np.full(len(counts), -1, np.int32)

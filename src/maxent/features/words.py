@@ -80,10 +80,12 @@ class WordEncoder(TokenEncoder):
         every = np.arange((len(table) + 1) * _WINDOW, dtype=np.int32)
         every[: 2 * _WINDOW] = -1  # cue 0 is the empty key
         indices, ends = _entries(cues.numbers, cues.places, layout.features, every)
-        slots, numbers = common_first(np.bincount(indices))
+        del cues
+        slots, numbers = common_first(indices, len(every))
         characters = 2 * countOf(map(len, sentences.tokens), 1) > len(sentences.tokens)
         encoder = cls(n_columns, characters, table, slots.astype(np.int32))
-        return encoder, csr(np.ones(len(indices)), numbers[indices], ends, len(slots))
+        indices = numbers[indices]
+        return encoder, csr(np.ones(len(indices)), indices, ends, len(slots))
 
     def check(self, sentences: Sentences) -> None:
         super().check(sentences)
