@@ -13,7 +13,7 @@ from maxent.arrays import Array, Floats, Sparse, aligned_zeros
 from maxent.core.design import Design, Moments
 from maxent.designs.cells import PIECE_CELLS, block_count
 from maxent.designs.lattice import Lattice, best_paths, span_of
-from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, seen_pairs
+from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, seen_pairs, totals_by_class
 from maxent.kernels.sparse_rows import SparseRows, gather, scatter
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.cached import cached_property
@@ -126,19 +126,17 @@ class ChainDesign(Design):
         np.multiply(cells, run.counts[:, None], out=wide[:, : self.n_tags])
         scatter(run.rows, table, self.layout.width, wide.reshape(-1), square)
 
-    def _totals(self, cells: Floats, moves: Floats) -> Floats:
-        def block_totals(runs: list[_Run]) -> Floats:
-            table = aligned_zeros(self.layout.table_size)
-            for run in runs:
-                self._add(run, cells[run.tokens], table)
-            return table
-
-        return self.joined(self.blocks.sum(block_totals), moves)
-
     def observed(self) -> Floats:
-        tags, later, moves = self.tagged.tags, self.tagged.followers, np.zeros((self.n_tags, self.n_tags))
-        np.add.at(moves, (tags[later - 1], tags[later]), self.tagged.per_token(self.tagged.counts)[later])
-        return self._totals(tags[:, None] == np.arange(self.n_tags), moves)
+        (matrix, tags, _, counts), later, observed = self.tagged, self.tagged.followers, np.zeros(self.size)
+        (pairs, moves), counts = self.split(observed), self.tagged.per_token(counts)
+        np.add.at(moves, (tags[later - 1], tags[later]), counts[later])
+        totals = totals_by_class(matrix, tags, self.n_tags, counts)
+        if isinstance(self.layout, AllPairs):
+            totals.T.toarray(out=self.layout.as_matrix(pairs))
+        else:
+            totals = totals.T.tocsr()
+            pairs[:] = totals[self.layout.pairs] if len(pairs) else 0.0
+        return observed
 
     def moments(self, weights: Floats) -> Moments:
         fitted = self._spread(weights)
@@ -221,7 +219,13 @@ class ChainDesign(Design):
         return self.layout.n_inputs + before, tag
 
     def balanced(self, fitted: Marginals, totals: Floats, passes: int) -> tuple[Floats, float]:
-        return self._totals(fitted.tokens, fitted.moves), fitted.entropy
+        def sums(runs: list[_Run]) -> Floats:
+            table = aligned_zeros(self.layout.table_size)
+            for run in runs:
+                self._add(run, fitted.tokens[run.tokens], table)
+            return table
+
+        return self.joined(self.blocks.sum(sums), fitted.moves), fitted.entropy
 
     def runaways(self, observed: Floats) -> Array:
         """A transition that is never seen, or a pair that is not and whose input is never negative."""

@@ -49,10 +49,10 @@ def train(
     numbers, distinct = numbered(tags, len(tags))
     classes = sorted_classes([labels := as_labels(distinct)])
     numbers = class_numbers(labels, classes).astype(np.int32)[numbers]
-    scheme = Scheme.of(classes, numbers, sentences.ends, counts)
     with threads(settings.n_jobs), serial_blas:
         encoder, matrix = fit_tokens(sentences)
         chain = Chain(Tagged(matrix, numbers, sentences.ends, counts), classes, encoder.name, settings)
+        scheme = Scheme.of(classes, numbers, sentences.ends, counts)
         penalty = Penalty(
             1.0 if settings.tuned else float(settings.prior_variance),
             1.0 if settings.chooses_l1 else float(settings.l1),

@@ -73,7 +73,7 @@ class Validation:
         problem, held = fold.chain.problem(penalty), fold.held
         fold.last = iterate = approach(problem, fold.last, tol=_ROUGH_TOL, seed=fold.chain.settings.seed)
         linear, transitions = fold.chain.model(iterate.weights)
-        scores = linear.scores(held.matrix)
+        scores = linear.evidence(held.matrix)
         losses = Lattice(scores, transitions, held.ends).log_partitions - held.totals(scores, transitions)
         return float(losses @ held.counts), decode(scores, transitions, held.ends, self.scheme)
 
