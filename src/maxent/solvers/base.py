@@ -7,6 +7,10 @@ from typing import Any, Protocol, TypeAlias
 from maxent.arrays import Floats
 from maxent.core.problem import Point, Problem
 
+GAP_FOR_RESIDUALS = 2000
+"""An estimate is checked once its gap is under this many times `tol`: the worst squared residual, in units
+of its curvature, is a few times that gap."""
+
 
 class Estimate(Protocol):
     """An iterate that is known only roughly, until the driver asks for more."""

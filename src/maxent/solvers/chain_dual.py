@@ -23,11 +23,12 @@ from maxent.kernels.sparse_rows import SparseRows
 from maxent.runtime.blocks import even_slices
 from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint, parallel_map
-from maxent.solvers.base import Start
+from maxent.solvers.base import GAP_FOR_RESIDUALS, Start
 from maxent.solvers.chain_kernels import Repeats, Room, State, find_repeats, measure, penalty, sweep
 
 _ROUNDS, _ROUND = 8, 0.4
 """An iteration draws sentences so many times, and each time so much of a pass."""
+_CARE = 0.2
 _SENTENCE_COST = 3
 """In tokens."""
 
@@ -63,7 +64,7 @@ class ChainAscent:
             aligned_zeros(len(tagged.tags) * span), aligned_zeros(n_sentences * n_tags * span),
             np.zeros(n_sentences), variance, threshold, layout.width,
         )  # fmt: skip
-        self.gaps = np.zeros(n_sentences)
+        self.tol, self.gaps = start.tol, np.zeros(n_sentences)
         self.costs = np.diff(tagged.ends) + _SENTENCE_COST
         self.room, self.unvisited = self._room(), tagged.counts > 0
         self._begin(earlier if earlier and (not masked or earlier.design.layout is layout) else None)
@@ -100,23 +101,32 @@ class ChainAscent:
         state, parts = self.state, even_slices(len(self.gaps), min(8, self.design.work // 5_000_000))
         loss = sum(parallel_map(self._measure_some, parts))
         price = penalty(state.table, state.threshold) + penalty(state.transitions, state.threshold)
+        objective = loss + price / state.variance
+        self.enough = self.tol * min(objective, GAP_FOR_RESIDUALS)
         entropy = float(state.entropies @ state.counts)
-        return ChainIterate(self, loss + price / state.variance, -loss, entropy, float(self.gaps.sum()))
+        return ChainIterate(self, objective, -loss, entropy, float(self.gaps.sum()))
 
-    def _visit(self, order: Array) -> None:
+    def _visit(self, order: Array, care: float = 1.0) -> None:
         for part in even_slices(len(order), self.design.work // 500_000_000):
             checkpoint()
-            sweep(self.state, self.room, order[part], self.threshold, self.gaps)
+            sweep(self.state, self.room, order[part], self.threshold, care, self.gaps)
+
+    def _draw(self, passes: float, random: np.random.Generator) -> Array:
+        """Sentences in proportion to their gaps, for their cost."""
+        rates = self.gaps / self.costs * (passes * self.costs.sum() / max(self.gaps.sum(), 1e-300))
+        visits = (rates + random.random(len(rates))).astype(np.intp)
+        return random.permutation(np.repeat(np.arange(len(rates)), visits))
 
     def improve(self, random: np.random.Generator) -> None:
-        """Visit every sentence once, and from then on draw them by their gaps."""
-        gaps, budget = self.gaps, _ROUND * self.costs.sum()
+        """Visit every sentence once, and from then on draw them."""
         self._visit(random.permutation(np.flatnonzero(self.unvisited)))
         self.unvisited[:] = False
         for _ in range(_ROUNDS):
-            rates = gaps / self.costs * (budget / max(gaps.sum(), 1e-300))
-            visits = (rates + random.random(len(gaps))).astype(np.intp)
-            self._visit(random.permutation(np.repeat(np.arange(len(gaps)), visits)))
+            self._visit(self._draw(_ROUND, random))
+            if self.gaps.sum() <= self.enough:
+                break
+        # Each full step jolts the weights that all the sentences share. Some short ones let them settle.
+        self._visit(self._draw(_ROUND / 2, random), _CARE)
 
 
 class ChainIterate:

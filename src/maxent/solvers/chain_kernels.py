@@ -195,8 +195,11 @@ def _repeated_norm(repeats: Repeats, sentence: int, changes: Floats, span: int) 
 
 
 @kernel
-def sweep(state: State, room: Room, order: Array, threshold: Any, gaps: Floats) -> None:
-    """Move each sentence's marginals towards the model's. `gaps` gets its share before the move."""
+def sweep(state: State, room: Room, order: Array, threshold: Any, care: float, gaps: Floats) -> None:
+    """Move each sentence's marginals towards the model's, by `care` times the full step.
+
+    `gaps` gets its share before the move.
+    """
     steps, trellis, width, size = room.steps, room.trellis, state.width, len(room.moves)
     n_tags, span, changes = steps.n_tags, steps.span, trellis.backward
     for turn in range(len(order)):
@@ -229,7 +232,7 @@ def sweep(state: State, room: Room, order: Array, threshold: Any, gaps: Floats) 
                 store(changes, at, p)
         pull = state.variance * state.counts[sentence]
         curvature = pull * (total(squares) + _repeated_norm(state.repeats, sentence, changes, span))
-        step = min(1.0, gap / curvature) if curvature > 0 else 1.0
+        step = care * (min(1.0, gap / curvature) if curvature > 0 else 1.0)
 
         gaps[sentence] = state.counts[sentence] * gap
         state.entropies[sentence] += step * (log_partition - total(mean) - state.entropies[sentence])

@@ -19,7 +19,7 @@ from maxent.core.problem import Point, Problem
 from maxent.core.report import Status
 from maxent.runtime.cached import cached_property
 from maxent.solvers import separation
-from maxent.solvers.base import Estimate, Iterate
+from maxent.solvers.base import GAP_FOR_RESIDUALS, Estimate, Iterate
 from maxent.solvers.conditioning import Conditioning
 
 
@@ -107,8 +107,7 @@ class StoppingRule:
         return self.tol * max(abs(objective), floor)
 
     def due(self, iterate: Iterate, hint: float) -> bool:
-        # An estimate's gap is accurate, and the worst squared residual is a few times that gap.
-        for_residuals = math.inf if isinstance(iterate, Point) else 2000 * self.tol
+        for_residuals = math.inf if isinstance(iterate, Point) else GAP_FOR_RESIDUALS * self.tol
         return hint <= min(self.allowance(iterate.objective), self._threshold, for_residuals)
 
     def check(self, iterate: Iterate, hint: float, *, last: bool = False) -> Verdict:
