@@ -183,3 +183,21 @@ def test_a_problem_too_large_for_memory_is_refused_at_once():
     ids = [[str(k)] for k in range(200_000)]
     with pytest.raises(ValueError, match="200,000 transitions needs about"):
         SequenceTagger().fit(ids, ids)
+
+
+def test_observed_pairs_are_crfsuites_where_a_flag_is_false(tmp_path):
+    pycrfsuite, random = pytest.importorskip("pycrfsuite"), np.random.default_rng(0)
+    numbers = random.integers(6, size=(40, 5)).tolist()
+    sentences = [[{"word": str(k % 4), "large": k > 3, "odd": k % 2 == 1} for k in ks] for ks in numbers]
+    tags = [["ABC"[k // 2] for k in ks] for ks in numbers]
+    trainer = pycrfsuite.Trainer(verbose=False, params={"c2": 0.5, "feature.possible_transitions": True})
+    for pair in zip(sentences, tags, strict=True):
+        trainer.append(*pair)
+    trainer.train(str(tmp_path / "model"))
+    report = SequenceTagger(1.0, pairs="observed").fit(sentences, tags).report_
+    assert report.objective == pytest.approx(trainer.logparser.last_iteration["loss"], rel=1e-4)
+
+
+def test_an_error_counts_the_sentences_that_were_left_out():
+    with pytest.raises(ValueError, match="Sentence 2"):
+        SequenceTagger().fit([[], [{"a": 1}], [{"a": np.nan}]], [[], ["A"], ["B"]], [1, 0, 1])

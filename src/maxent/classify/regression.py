@@ -14,7 +14,7 @@ from maxent.core.prior import Prior
 from maxent.core.problem import Problem
 from maxent.designs.labels import LabelDesign
 from maxent.designs.linear import Linear
-from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, seen_pairs
+from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, totals_by_class
 from maxent.designs.survey import Survey, column_ranges, column_variances, survey
 from maxent.options import spelled
 from maxent.runtime.blocks import Blocks, LocalBlocks
@@ -236,4 +236,7 @@ def _recast(
 
 
 def _seen_pairs(batch: Batch, n_classes: int) -> Sparse:
-    return seen_pairs(batch.rows, batch.targets, n_classes)
+    """Classes × inputs, with an entry wherever the class has a row that holds the input."""
+    matrix = scipy.sparse.csr_array(batch.rows)
+    sizes = scipy.sparse.csr_array((np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+    return totals_by_class(sizes, batch.targets, n_classes, np.ones(len(batch)))

@@ -8,12 +8,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 
 from maxent.arrays import Array, Floats, Sparse, aligned_zeros
 from maxent.core.design import Design, Moments
 from maxent.designs.cells import PIECE_CELLS, block_count
 from maxent.designs.lattice import Lattice, best_paths, span_of
-from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, seen_pairs, totals_by_class
+from maxent.designs.pairs import AllPairs, ObservedPairs, Pairs, totals_by_class
 from maxent.kernels.sparse_rows import SparseRows, gather, scatter
 from maxent.runtime.blocks import LocalBlocks
 from maxent.runtime.cached import cached_property
@@ -239,7 +240,9 @@ class ChainDesign(Design):
 
 
 def layout_for(tagged: Tagged, n_tags: int, pairs: str) -> Pairs:
+    """As in CRFsuite, a pair is observed wherever a token states the input, even with a value of 0."""
     if pairs == "all":
         return AllPairs(tagged.matrix.shape[1], n_tags, False)
-    tags = np.where(tagged.per_token(tagged.counts > 0), tagged.tags, n_tags)
-    return ObservedPairs(seen_pairs(tagged.matrix, tags, n_tags + 1)[:n_tags].T.tocsr(), False)
+    matrix, counted = tagged.matrix, tagged.per_token(tagged.counts > 0)
+    stated = scipy.sparse.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)
+    return ObservedPairs(totals_by_class(stated, tagged.tags, n_tags, 1.0 * counted).T.tocsr(), False)

@@ -160,10 +160,3 @@ def totals_by_class(rows: Sparse, labels: Array, n_classes: int, weights: Floats
     ends = np.arange(len(labels) + 1, dtype=np.int32)  # so that the rows' indices are not widened
     members = scipy.sparse.csc_array((weights, labels.astype(np.int32), ends), (n_classes, len(labels)))
     return members.tocsr() @ rows
-
-
-def seen_pairs(rows: Matrix, labels: Array, n_classes: int) -> Sparse:
-    """Classes × inputs, with an entry wherever the class has a row that holds the input."""
-    matrix = scipy.sparse.csr_array(rows)
-    sizes = scipy.sparse.csr_array((np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    return totals_by_class(sizes, labels, n_classes, np.ones(len(labels)))

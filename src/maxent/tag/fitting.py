@@ -24,7 +24,7 @@ from maxent.validation.search import Penalty
 
 
 def _counted(sentences: Any, tags: Any, sample_weight: Any) -> tuple[Sentences, list[Any], Floats]:
-    """Only the sentences that have some tokens and some weight."""
+    """The weights are of the sentences that have some, and some tokens. The others are left empty."""
     given = as_sentences(sentences)
     tags, lengths = as_tags(tags, given), np.diff(given.ends)
     counts = sentence_weights(sample_weight, given)
@@ -33,7 +33,7 @@ def _counted(sentences: Any, tags: Any, sample_weight: Any) -> tuple[Sentences, 
     if lengths[~kept].any():
         places = np.flatnonzero(np.repeat(kept, lengths)).tolist()
         given, tags = given._replace(tokens=[given.tokens[at] for at in places]), [tags[at] for at in places]
-    return given._replace(ends=np.append(0, lengths[kept].cumsum())), tags, counts[kept]
+    return given._replace(ends=np.append(0, (lengths * kept).cumsum())), tags, counts[kept]
 
 
 def train(
@@ -50,9 +50,9 @@ def train(
     classes = sorted_classes([labels := as_labels(distinct)])
     numbers = class_numbers(labels, classes).astype(np.int32)[numbers]
     with threads(settings.n_jobs), serial_blas:
-        encoder, matrix = fit_tokens(sentences)
-        chain = Chain(Tagged(matrix, numbers, sentences.ends, counts), classes, encoder.name, settings)
-        scheme = Scheme.of(classes, numbers, sentences.ends, counts)
+        (encoder, matrix), ends = fit_tokens(sentences), np.unique(sentences.ends)
+        chain = Chain(Tagged(matrix, numbers, ends, counts), classes, encoder.name, settings)
+        scheme = Scheme.of(classes, numbers, ends, counts)
         penalty = Penalty(
             1.0 if settings.tuned else float(settings.prior_variance),
             1.0 if settings.chooses_l1 else float(settings.l1),
