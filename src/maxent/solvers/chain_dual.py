@@ -9,13 +9,13 @@ variance · l1. A visit finds the model's own marginals ν and their entropy, an
 g is the sentence's part of the duality gap. Entropy is concave, so the mixed H is still a lower bound.
 """
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from maxent.arrays import Array, Floats, aligned_zeros
 from maxent.core.problem import Problem
-from maxent.designs.chain import ChainDesign, Marginals
+from maxent.designs.chain import ChainDesign, Marginals, Tagged
 from maxent.designs.lattice import blank_steps, span_of, trellis_for
 from maxent.designs.pairs import ObservedPairs
 from maxent.kernels.chain import PADDING
@@ -41,52 +41,61 @@ def _repeats(design: ChainDesign) -> Repeats:
     return repeats
 
 
+def _blank(design: ChainDesign, dtype: Any, repeats: Repeats) -> State:
+    (_, tags, ends, counts), layout, span = design.tagged, design.layout, span_of(design.n_tags)
+    table, size = aligned_zeros(layout.table_size, dtype), design.n_tags * span
+    if isinstance(layout, ObservedPairs):
+        table[layout.width :], table[layout.positions] = np.nan, 0.0
+    return State(
+        design.rows, ends, tags, counts, repeats, table, aligned_zeros(size),
+        aligned_zeros(len(tags) * span), aligned_zeros(len(counts) * size), np.zeros(len(counts)),
+        1.0, 0.0, layout.width,
+    )  # fmt: skip
+
+
+def _precision(tagged: Tagged, variance: float, tol: float) -> Any:
+    """For the table. The marginals, and so the proof, are in float64 either way."""
+    largest = max(tagged.matrix.data.max(initial=1.0), -tagged.matrix.data.min(initial=0.0))
+    roomy = tol >= 1e-6 and variance * float(tagged.counts.max()) * largest**2 < 1e7 * tol
+    return np.float32 if roomy and variance > 1e-10 else np.float64
+
+
 class ChainAscent:
+    """It may take over the arrays of `start.previous`, a fit under another prior or to fewer sentences."""
+
     state: State
 
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(ChainDesign, problem.design)
-        tagged, layout, n_tags, span = design.tagged, design.layout, design.n_tags, span_of(design.n_tags)
+        tagged, masked = design.tagged, isinstance(design.layout, ObservedPairs)
         variance, threshold = float(problem.prior.variance), float(problem.prior.variance * problem.prior.l1)
+        dtype, self.unvisited = _precision(tagged, variance, start.tol), tagged.counts > 0
         earlier = start.previous.ascent if isinstance(start.previous, ChainIterate) else None
         earlier = earlier if earlier and earlier.design.tagged.matrix is tagged.matrix else None
-        largest = max(tagged.matrix.data.max(initial=1.0), -tagged.matrix.data.min(initial=0.0))
-        roomy = start.tol >= 1e-6 and variance * float(tagged.counts.max()) * largest**2 < 1e7 * start.tol
-        dtype = np.float32 if roomy and variance > 1e-10 else np.float64
-        table = aligned_zeros(layout.table_size, dtype)
-        if masked := isinstance(layout, ObservedPairs):
-            table[layout.width :], table[layout.positions] = np.nan, 0.0
-        self.threshold = dtype(threshold) if masked or threshold else None
-        n_sentences, repeats = len(tagged.counts), earlier.state.repeats if earlier else _repeats(design)
-        self.state = State(
-            design.rows, tagged.ends, tagged.tags, tagged.counts, repeats,
-            table, aligned_zeros(n_tags * span),
-            aligned_zeros(len(tagged.tags) * span), aligned_zeros(n_sentences * n_tags * span),
-            np.zeros(n_sentences), variance, threshold, layout.width,
-        )  # fmt: skip
-        self.tol, self.gaps = start.tol, np.zeros(n_sentences)
-        self.costs = np.diff(tagged.ends) + _SENTENCE_COST
-        self.room, self.unvisited = self._room(), tagged.counts > 0
-        self._begin(earlier if earlier and (not masked or earlier.design.layout is layout) else None)
-
-    def _begin(self, earlier: "ChainAscent | None") -> None:
-        """Start at the true tags, or from a fit under another prior or with some sentences left out."""
-        state, tagged, span = self.state, self.design.tagged, self.room.steps.span
-        share = 0.0
-        if earlier is not None:
-            ratio = earlier.state.variance / state.variance
+        if earlier and (earlier.design is design or not masked):
+            state, ratio = earlier.state, earlier.state.variance / variance
             share = min(ratio, 1.0)  # that keeps the weights, if the prior is weaker
-            for name in ("marginals", "moves", "entropies"):
-                np.multiply(getattr(earlier.state, name), share, out=getattr(state, name))
-            for name in ("table", "transitions"):
-                np.multiply(getattr(earlier.state, name), share / ratio, out=getattr(state, name))
-            self.unvisited &= earlier.state.counts == 0
+            for part in (state.marginals, state.moves, state.entropies):
+                part *= share
+            for part in (state.table, state.transitions):
+                part *= share / ratio
+            self.unvisited &= state.counts == 0
+            state = state._replace(table=state.table.astype(dtype, copy=False), counts=tagged.counts)
+        else:
+            state, share = _blank(design, dtype, earlier.state.repeats if earlier else _repeats(design)), 0.0
+        self.state = state._replace(variance=variance, threshold=threshold)
+        self.threshold = dtype(threshold) if masked or threshold else None
+        self.tol, self.gaps = start.tol, np.zeros(len(tagged.counts))
+        self.costs = np.diff(tagged.ends) + _SENTENCE_COST
+        self.room = self._room()
+        self._add_true_tags(1 - share)
+
+    def _add_true_tags(self, share: float) -> None:
+        state, tagged, span = self.state, self.design.tagged, self.room.steps.span
         tags, later = tagged.tags, tagged.followers
         owners = tagged.per_token(np.arange(len(tagged.counts)))[later]
-        state.marginals[np.arange(len(tags)) * span + tags] += 1 - share
-        np.add.at(
-            state.moves, (owners * self.design.n_tags + tags[later - 1]) * span + tags[later], 1 - share
-        )
+        state.marginals[np.arange(len(tags)) * span + tags] += share
+        np.add.at(state.moves, (owners * self.design.n_tags + tags[later - 1]) * span + tags[later], share)
 
     def _room(self) -> Room:
         steps, longest = blank_steps(self.design.n_tags), int(self.costs.max())
