@@ -21,7 +21,7 @@ def explain_sentences(
         with naming_lines([passage.origin]):
             predicted = model.predict(sentences) if sentences else []
         for number, words in enumerate(by_sentence(passage.columns[match.inputs[0]], passage)):
-            found = [explanation.explain(model, sentences[number], at, tag) for at in range(len(words))]
+            found = explanation.explain_tokens(model, sentences[number], range(len(words)), tag)
             if as_json:
                 parts = [each.to_dict() for each in found]
                 console.print_json({"tokens": words, "tags": predicted[number], "explanations": parts}, None)

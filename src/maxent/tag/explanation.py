@@ -1,11 +1,13 @@
 """Why a tagger answers as it does: each tag's strongest features, and the parts of one token's decision."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from maxent.arrays import Array, Sparse
 from maxent.features.sentences import as_sentences
 from maxent.inspection.explanation import Explanation, Weight, dense, largest_first, position_of, strongest
 from maxent.inspection.explanation import explanation_text as explanation_text
@@ -40,18 +42,33 @@ def strongest_features(model: Tagger, top: int = 10, tag: Any = None) -> dict[An
 
 def explain(model: Tagger, sentence: Any, position: int, tag: Any = None) -> TagExplanation:
     """The odds of a token's tag on the best path, or of `tag`, against the best of the others."""
+    return next(explain_tokens(model, sentence, [position], tag))
+
+
+def explain_tokens(
+    model: Tagger, sentence: Any, positions: Iterable[int], tag: Any = None
+) -> Iterator[TagExplanation]:
+    """`explain` at each position, from one encoding of the sentence and one best path."""
     sentences, names = as_sentences([sentence]), model.classes.tolist()
     length = len(sentences.tokens)
-    if not is_whole(position) or not -length <= position < length:
-        raise ValueError(
-            f"There is no token at position {position!r}: "
-            f"the sentence has {counted(length, 'token')}, counted from 0."
-        )
     if len(names) == 1:
         raise ValueError(f"The model has only one tag, {names[0]!r}, so there is no decision to explain.")
-    position = int(position) % length
-    path = model.best_tags(model.scores(sentences), sentences.ends)
-    inputs = model.encoder.encode(sentences)[[position]]
+    encoded = None
+    for position in positions:
+        if not is_whole(position) or not -length <= position < length:
+            raise ValueError(
+                f"There is no token at position {position!r}: "
+                f"the sentence has {counted(length, 'token')}, counted from 0."
+            )
+        if encoded is None:
+            path = model.best_tags(model.scores(sentences), sentences.ends)
+            encoded = model.encoder.encode(sentences)
+        at = int(position) % length
+        yield _decision(model, encoded[[at]], path, at, tag)
+
+
+def _decision(model: Tagger, inputs: Sparse, path: Array, position: int, tag: Any) -> TagExplanation:
+    names, length = model.classes.tolist(), len(path)
     features = [model.encoder.name(number) for number in inputs.indices.tolist()]
     weights = list(dense(model.linear.coef[inputs.indices]))
     if position > 0:
