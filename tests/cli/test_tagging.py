@@ -6,9 +6,12 @@ import re
 import subprocess
 import sys
 import threading
+from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import maxent
 from maxent.cli import main
@@ -125,6 +128,82 @@ def test_a_file_may_lack_its_tags_and_the_columns_left_out(cli):
         assert "train with --ignore 3" in cli("predict", "m", stdin=text).error
 
 
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{case} {word} {tag}", "column 1 should hold the words, but column 2 seems to"),
+        ("{n} {word} {tag}", "column 1 should hold the words, but column 2 seems to"),
+        ("{word} {tag} {tag}", "it has the model's tags"),
+        ("{word} _ {tag}", 'only "_" in column 2'),
+    ],
+)
+def test_columns_unlike_trainings_are_refused(cli, command, line, message):
+    cli("train", "-", *QUICK, "-o", "m", stdin=columns("{word} {case} {tag}"))
+    assert message in cli(command, "m", "-", stdin=columns(line)).error
+
+
+def test_predict_keeps_a_column_of_other_values(cli):
+    cli("train", "-", *QUICK, "-o", "m", stdin=columns("{word} {case} {tag}"))
+    assert cli("predict", "m", stdin=columns("{word} {case} {n}")).out == columns("{word} {case} {n} {tag}")
+
+
+def test_even_columns_are_not_cut_up_as_text(cli, model):
+    assert cli("predict", model, stdin=columns("{word} {case}")).out == columns("{word} {case} {tag}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('["Anna", "flew"]\n', "line 1: expected an object"),
+        (json.dumps([{"tokens": ["Anna"]}], indent=1), "Save it as JSON Lines"),
+        ("1\tAnna flew home\n2\tWe did not\n", "a column holds texts"),
+    ],
+)
+def test_what_is_neither_tokens_nor_text_is_refused(cli, model, text, message):
+    assert message in cli("predict", model, stdin=text).error
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_parquet_holds_sentences_whose_tags_are_numbered(cli, tmp_path, named):
+    names = sorted({tag for tags in TAGS for tag in tags})
+    numbers = [list(map(names.index, tags)) for tags in TAGS]
+    table = pa.table({"day": [date(2020, 1, 2)] * 40, "tokens": WORDS, "ner_tags": numbers})
+    features = {"ner_tags": {"feature": {"names": names, "_type": "ClassLabel"}, "_type": "Sequence"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})} if named else None
+    parquet.write_table(table.replace_schema_metadata(metadata), path := tmp_path / "a.parquet")
+    assert cli("train", path, *QUICK, "-o", "m", "--json").json["scheme"] == ("IOB2" if named else None)
+    expected = records(day=["2020-01-02"] * 40, tokens=WORDS, ner_tags=TAGS if named else numbers)
+    assert cli("predict", "m", path).out == expected
+    assert cli("evaluate", "m", path, "--json").json["accuracy"] == 1
+
+
+LENGTHS = [[len(word) for word in words] for words in WORDS]
+OBJECTS = [{"tokens": words, "tags": tags} for words, tags in zip(WORDS, LENGTHS, strict=True)]
+TABLES = {
+    "array": ("json", json.dumps(OBJECTS)),
+    "wrapped": ("json", json.dumps({"data": OBJECTS})),
+    "by column": ("json", json.dumps({"tokens": WORDS, "tags": LENGTHS})),
+    "spans": ("csv", "Word;Tag\n" + columns("{word};{tag}").replace('"', "'")),
+    "running text": ("csv", "words;labels\n" + columns("{word};{case}").replace('"', "'")),
+    "no empty lines": ("tsv", TEXT.replace("\n\n", "\n")),
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_sentences_in_a_table_train_a_classifier_only_when_asked(cli, table):
+    format, text = TABLES[table]
+    file = {f"a_{format}": text}
+    assert f"pass --format {format}" in cli("train", f"a.{format}", **file).error
+    assert cli("train", f"a.{format}", "--format", format, *QUICK, "--json").json["format"] == format
+
+
+def test_a_list_of_words_trains_a_classifier(cli):
+    words = sorted({word for sentence in WORDS for word in sentence if word.isalpha()})
+    text = "word,label\n" + "".join(f"{word},{word.istitle()}\n" for word in words)
+    assert cli("train", "a.csv", *QUICK, "--json", a_csv=text).json["rows"] == len(words)
+
+
 def test_predict_fills_the_column_of_conllu(cli, model):
     def document(tag):
         head = "# text = A\n1-2\tab\t_\t_\t_\t_\t_\t_\t_\t_\n0.1\tc\t_\t_\tX\t_\t_\t_\t_\t_\n"
@@ -132,6 +211,9 @@ def test_predict_fills_the_column_of_conllu(cli, model):
 
     cli("train", "-", "--label", "xpos", *QUICK, "-o", "m", stdin=document("{tag}"))
     assert cli("predict", "m", stdin=document("_")).out == document("{tag}")
+    assert "--format conllu" in cli("train", "-", "--format", "conll", stdin=document("{tag}")).error
+    cli("train", "-", "--category", "xpos", *QUICK, "-o", "features", stdin=document("{tag}"))
+    assert 'only "_" in column xpos' in cli("predict", "features", stdin=document("_")).error
     assert "--label xpos" in cli("predict", model, stdin=document("_")).error
     assert cli("predict", model, "--label", "xpos", stdin=document("_")).out == document("{tag}")
     assert "none of its tags" in cli("evaluate", "m", "-", stdin=document("_")).error
@@ -193,6 +275,8 @@ def test_explain_gives_features_or_each_tokens_shares(cli, model):
     (found,) = cli("explain", model, "Anna flew.", "--json").lines
     assert found["tokens"] == ["Anna", "flew", "."]
     assert [each["label"] for each in found["explanations"]] == found["tags"]
+    each = [maxent.load(model).explain(found["tokens"], at).log_odds for at in range(3)]
+    assert [part["log_odds"] for part in found["explanations"]] == pytest.approx(each)
     assert "line 1, token 2: flew\nB-LOC" in cli("explain", model, "-", "--for", "B-LOC", stdin="We flew").out
 
 

@@ -79,6 +79,9 @@ SPELLINGS = {
     "reversed": columns("{tag}\t{word}"),
     "offsets": columns("{word}\t{n}\t{end}\t{tag}"),
     "numbered": columns("{n} {word} {tag}"),
+    "numbered by sentence": columns("2-{n} {word} {tag}"),
+    "named by document": columns("news {word} {tag}"),
+    "other header": "Token\tChunk\n" + TABBED,
     "json": records(*({"id": 1, "tokens": w, "ner_tags": t} for w, t in zip(WORDS, TAGS, strict=True))),
 }
 
@@ -132,7 +135,7 @@ def test_a_json_sentence_may_be_empty(write):
         (CONLLU.replace("\n\n", "\n"), None, "line 7: a new sentence needs an empty line"),
         (columns("{word} {tag} x"), None, "--label 2 or --label 3"),
         (columns('"{word}" "{tag}"', [["a", "b", "."]] * 2, [["N", "N", "P"]] * 2), None, "in quotes"),
-        (json.dumps([{"tokens": WORDS[0], "tags": TAGS[0]}] * 2, indent=1), None, "Save it as JSON Lines"),
+        (columns("{word} {tag} {tag}"), None, "column 2 has the same tags as column 3"),
         (CONLLU, "misc", 'holds only "_"'),
         (CONLLU, "pos", 'no column "pos" for --label'),
         (

@@ -1,5 +1,7 @@
 """Parquet files and worksheets, read by PyArrow and Calamine."""
 
+import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,6 +22,7 @@ from maxent.wording import listed, quoted
 
 _BATCH_ROWS = 8192
 _SAMPLE_ROWS = 2000
+_LIST = re.compile(r"\w*list<(?!\w+: (time|date|duration))")
 
 
 @contextmanager
@@ -64,6 +67,34 @@ def read_parquet(source: Source, spelling: Spelling) -> Iterator[Table]:
             origin = Origin(source.name, range(done + 1, done + len(arrow) + 1))
             yield replace(as_table(arrow.drop_columns(row_numbers), origin), spelling=spelling)
             done += len(arrow)
+
+
+def parquet_records(source: Source, sample: int | None = None) -> Iterator[tuple[list[Any], Origin]]:
+    """A dict for each row. Lists of class numbers have the classes' names.
+
+    A `sample` is so many rows of each batch, with nulls in all but the lists that may be tokens or tags.
+    """
+    with _refusing_damage(source, "a Parquet file"):
+        done = 0
+        for arrow in _arrow_tables(source):
+            arrow.validate(full=True)
+            names = arrow.column_names
+            kept = [at for at, kind in enumerate(arrow.schema.types) if not sample or _LIST.match(str(kind))]
+            records = [dict.fromkeys(names) | row for row in arrow.select(kept).slice(0, sample).to_pylist()]
+            for key, classes in _class_names(arrow.schema):
+                for record in (record for record in records if record.get(key)):
+                    record[key] = [classes.get(number, "_") for number in record[key]]
+            yield records, Origin(source.name, range(done + 1, done + len(records) + 1))
+            done += len(arrow)
+
+
+def _class_names(schema: pa.Schema) -> Iterator[tuple[str, dict[int, str]]]:
+    """Hugging Face's `datasets` keeps them beside the schema, and numbers an unknown class -1."""
+    info = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {})
+    for key, feature in info.get("features", {}).items():
+        item = feature[0] if isinstance(feature, list) else feature.get("feature")
+        if isinstance(item, dict) and item.get("names") and item.get("_type") == "ClassLabel":
+            yield key, dict(enumerate(item["names"]))
 
 
 def _sheet_rows(calamine: Any, workbook: Any, name: str, skip: int) -> list[NumberedRow]:

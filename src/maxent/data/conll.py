@@ -21,7 +21,7 @@ _NO_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 """The ID of a multiword range or of an empty node."""
 _SETTING = re.compile(r"# ?[\w. ]+ = ")
 _SENTENCE_END = re.compile(rf"(?m)^(?!#|{DOCSTART})[ \t]*\S.*\n(?:[ \t\r]*\n|{DOCSTART})")
-_HEADER = re.compile(r"(?i)(word|token|form)s?\s(.*\s)?(\w+_)?(tag|label|ner)s?\s*")
+_HEADER = re.compile(r"(?i)(word|token|form)s?\s(.*\s)?(\w+_)?(tag|label|ner|chunk|pos|entity|bio|iob)s?\s*")
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise, takewhile
+from operator import eq, lt
 from typing import Any, Self
 
 from maxent.data import conll, token_records
@@ -16,7 +17,7 @@ from maxent.data.table import name_key
 from maxent.errors import FileError, NoRows
 from maxent.wording import listed, quoted
 
-_POSITION = re.compile(r"[0-9]{1,18}")
+_POSITION = re.compile(r"([0-9]{1,18})(?:[-.]([0-9]{1,18}))?")
 _SAMPLE = 5000
 """Tokens from which a column's use is judged."""
 _VALUES_KEPT = 200
@@ -31,8 +32,8 @@ class TaggedFile:
     label: str = "2"
     splitting: Splitting | None = field(default_factory=Splitting)
     """None where the tokens are the user's own features."""
-    values: Sequence[str] = ()
-    """The commonest values of the features, by which a file that has those columns is told from text."""
+    values: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Each input's commonest values, by which its column is known in another file."""
 
     def state(self) -> dict[str, Any]:
         return {**asdict(self), "options": self.options.given()}
@@ -42,11 +43,12 @@ class TaggedFile:
         try:
             splitting = state["splitting"] and Splitting(**state["splitting"])
             file = cls(**{**state, "options": ReadOptions(**state["options"]), "splitting": splitting})
-            texts = (*file.columns, *file.values, *(splitting.pieces if splitting else ()))
+            pieces = splitting.pieces if splitting else ()
+            texts = chain(file.columns, pieces, *dict(file.values).values())
             known = {file.inputs[0], *file.inputs, file.label} <= set(file.columns)
-            if known and all(isinstance(text, str) for text in texts):
+            if known and isinstance(file.values, dict) and all(isinstance(text, str) for text in texts):
                 return file
-        except (LookupError, TypeError):
+        except (LookupError, TypeError, ValueError):
             pass
         raise ValueError("The model's record of its training file is damaged.")
 
@@ -101,8 +103,8 @@ def read_first(source: Source, label: str | None, stated: Mapping[str, str]) -> 
     plain = not of_records or set(map(type, words)) == {str}
     if not plain and inputs[1:]:
         raise FileError(source.name, f"--category needs {quoted(word)} to hold words, not features.")
-    commonest = (Counter(map(str, passage.columns[name][:_SAMPLE])) for name in inputs[1:])
-    values = sorted({value for counts in commonest for value, _ in counts.most_common(_VALUES_KEPT)})
+    counts = {name: Counter(map(str, passage.columns[name][:_SAMPLE])) for name in inputs if plain}
+    values = {name: [value for value, _ in each.most_common(_VALUES_KEPT)] for name, each in counts.items()}
     file = TaggedFile(source.options, columns, inputs, label, Splitting.of(words) if plain else None, values)
     if plain and label not in roles:
         _check_tags(source, words, passage.columns[label], label)
@@ -155,16 +157,30 @@ def _plain_columns(
             problem = f"column {spans[-1]} has span tags, but is not the last."
             raise FileError(source.name, f"{problem} Pass --label {spans[-1]} or --label {label}.")
     word, *features = free[: free.index(label)] or free[1:]
+    while features and _nearly_always(eq, samples[word], passage.ends):  # a document's or a sentence's name
+        word, *features = features
+    tags = set(samples[label])
+    for name in features:
+        if name not in roles and 2 * len(tags.intersection(samples[name])) > len(tags.union(samples[name])):
+            problem = f"column {name} has the same tags as column {label}, and may give the answer away."
+            raise FileError(
+                source.name, f"{problem} Pass --label {name}, --ignore {name} or --category {name}."
+            )
     return word, label, features
 
 
 def _are_positions(cells: Sequence[str], ends: Sequence[int]) -> bool:
-    """Whether they are whole numbers that rise along each sentence, as IDs and offsets do."""
-    if not all(map(_POSITION.fullmatch, cells)):
-        return False
+    """Whether they are numbers such as `7` or `2-7` that rise along each sentence, as IDs and offsets do."""
+    found = takewhile(bool, map(_POSITION.fullmatch, cells))
+    numbers = [tuple(map(int, match.groups("0"))) for match in found if match]
+    return len(numbers) == len(cells) and _nearly_always(lt, numbers, ends)
+
+
+def _nearly_always(relation: Callable[[Any, Any], bool], cells: Sequence[Any], ends: Sequence[int]) -> bool:
+    """Whether it holds between one token's cell and the next one's in the same sentence."""
     starts = set(ends)
-    rises = [int(a) < int(b) for place, (a, b) in enumerate(pairwise(cells), 1) if place not in starts]
-    return sum(rises) > 0.9 * len(rises)
+    held = [relation(*pair) for place, pair in enumerate(pairwise(cells), 1) if place not in starts]
+    return sum(held) > 0.9 * len(held)
 
 
 def _check_tags(source: Source, words: Sequence[str], tags: Sequence[Any], label: str) -> None:

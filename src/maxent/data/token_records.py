@@ -1,12 +1,12 @@
-"""JSON Lines with a sentence a line: a list of tokens, and lists with a value for each token."""
+"""JSON Lines or Parquet with a sentence a record: a list of tokens, and lists with a value for each token."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from maxent.batch import Origin
+from maxent.data.binary import parquet_records
+from maxent.data.formats import format_by_name, json_format
 from maxent.data.labels import LABEL_NAMES
 from maxent.data.passage import Passage
 from maxent.data.records import json_lines, parse_json
@@ -16,29 +16,20 @@ from maxent.errors import FileError
 from maxent.wording import counted, listed, quoted
 
 Record = dict[str, Any]
+AS_LINES = "a tagger needs a sentence a line, not one JSON value. Save it as JSON Lines."
 _SAMPLE = 200
-_NEXT_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 _TOKEN_NAMES = ("tokens", "words", "token", "word", "chars", "characters", "sentence", "text")
 
 
 def first_records(source: Source) -> list[Record]:
     """Those of the first lines that are objects. The reader names the line of any other."""
+    if format_by_name(source) == "parquet":
+        return next(parquet_records(Source(source.path, batch_size=1), _SAMPLE), ([],))[0]
     values = []
     for line in source.head[:_SAMPLE]:
         with suppress(FileError):
             values.append(parse_json(source.name, line, 1))
     return [value for value in values if isinstance(value, dict)]
-
-
-def first_in_array(source: Source) -> list[Record]:
-    """The objects with which a JSON array starts."""
-    text, decode = "".join(source.head), json.JSONDecoder().raw_decode
-    values, end = list[Any](), 0
-    with suppress(ValueError, RecursionError):
-        while len(values) < _SAMPLE and (start := _NEXT_OBJECT.match(text, end)):
-            value, end = decode(text, start.end())
-            values.append(value)
-    return values
 
 
 def list_keys(records: Sequence[Record]) -> list[str]:
@@ -72,7 +63,12 @@ def _names_tags(key: str) -> bool:
 
 def read_token_records(source: Source, keys: Sequence[str]) -> Iterator[Passage]:
     """The lists under `keys`, of which the first holds the tokens."""
-    for records, origin in json_lines(source):
+    parquet = format_by_name(source) == "parquet"
+    if parquet and source.options.encoding:
+        raise FileError(source.name, "--encoding does not apply to parquet.")
+    if not parquet and json_format(source) == "json" and not first_records(source):
+        raise FileError(source.name, AS_LINES)
+    for records, origin in parquet_records(source) if parquet else json_lines(source):
         columns: dict[str, list[Any]] = {key: [] for key in keys}
         ends = [0]
         for number, record in enumerate(records):

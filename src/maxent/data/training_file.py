@@ -12,6 +12,7 @@ from maxent.data.grid import SumRow
 from maxent.data.labels import LABEL_NAMES, label_column, labels_of, which_label
 from maxent.data.options import DOCUMENTS, GRIDS, SPARSE, UNSTATED, ReadOptions
 from maxent.data.reader import settle, tables
+from maxent.data.sentence_formats import refuse_sentences
 from maxent.data.source import Source
 from maxent.data.table import Table, name_key
 from maxent.errors import FileError
@@ -97,6 +98,8 @@ def read_first(
     inputs = [name for name in inputs if name not in fillers] or inputs
     if not inputs or label == weight:
         raise FileError(source.name, "there is no column beside the label to learn from.")
+    if not options.format and format not in DOCUMENTS:
+        refuse_sentences(source, table, label, inputs)
     options = replace(source.options, separator=table.separator)
     file = TrainingFile(options, label, list(table.columns), inputs, table.has_header, weight)
     batch = as_batch(source, table, table.matched(inputs), label, weight)

@@ -74,7 +74,7 @@ def _jsonable(value: Any) -> Any:
 
 def json_text(value: object, indent: int | None = None) -> str:
     """Valid JSON that keeps all text exactly, and holds nothing that a terminal acts on."""
-    text = json.dumps(_jsonable(value), ensure_ascii=False, allow_nan=False, indent=indent)
+    text = json.dumps(_jsonable(value), ensure_ascii=False, allow_nan=False, indent=indent, default=str)
     return CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
