@@ -1,4 +1,4 @@
-"""Limited-memory BFGS (Liu and Nocedal 1989)."""
+"""Limited-memory BFGS (Liu and Nocedal 1989), an orthant at a time under an L1 term (Andrew and Gao 2007)."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -12,20 +12,25 @@ _EASED = 0.005
 def line_search(point: Point, direction: Floats, promised: float | None = None) -> Point | None:
     """Shorten a full step until the objective falls enough and its slope has eased (Wolfe), or give up.
 
-    `promised` is the change that a linear model predicts for the full step.
+    `promised` is the change that a linear model predicts for the full step. Without it, an L1 term is linear
+    only within an orthant, so a weight that would leave the orthant stops at 0.
     """
     problem = point.problem
     slope = float(point.residual @ direction) if promised is None else promised
     if not slope < 0:
         return None
-    length, short, long, best = 1.0, 0.0, 1.0, None
+    length, short, long, best, orthant = 1.0, 0.0, 1.0, None, None
+    if problem.prior.sparse and promised is None:
+        orthant = np.sign(np.where(point.weights == 0, -point.residual, point.weights))
     for _ in range(80):
         weights = point.weights + (direction if length == 1 else length * direction)
+        if orthant is not None:
+            weights *= weights * orthant > 0
         trial = problem.evaluate(problem.prior.clip(weights))
         change, rounding = trial.objective - point.objective, max(point.rounding, trial.rounding)
         expected = length * slope
-        if clipped := problem.prior.bounds is not None and promised is None:
-            expected = min(0.0, float(point.gradient @ (trial.weights - point.weights)))
+        if clipped := problem.prior.kinked and promised is None:
+            expected = -point.decrement(trial.weights - point.weights)
         fell = change < -rounding and change <= 1e-4 * expected
         if fell and (length == 1 or clipped):
             return trial

@@ -43,10 +43,10 @@ def plan(problem: Problem, solver: str) -> list[str]:
         return [solver]
     design = problem.design
     by_rows = design.suits == "rows" and not (is_tiny(problem) or _obstacle(problem, "dual"))
-    if problem.prior.sparse and not design.lists_cells:
-        return ["dual"] * by_rows + ["newton"]
     if problem.prior.sparse:
         by_rows = by_rows and bool(np.median(problem.prior.l1 * problem.prior.variance) <= _DUAL_THRESHOLD)
+        if not design.lists_cells:
+            return ["dual"] * by_rows + ["lbfgs"] * design.chained + ["newton"]
         solvers = ["dual"] * by_rows + [*plan(problem, "cd"), "newton"]
         # A Hessian that costs a few passes is cheaper than the many sweeps that correlated columns need.
         many_rows = newton.factorises(problem) and design.work > max(1e5, 10 * design.size**2)
@@ -60,6 +60,8 @@ def patience(problem: Problem, solver: str) -> int:
     """The next solver takes over if the gap fails to halve in so many iterations."""
     if solver == "cd":  # smoothing takes thousands of passes over all the weights
         return 6 if newton.factorises(problem) else 30
+    if solver == "lbfgs" and problem.prior.sparse:  # its bound lags far behind its objective
+        return 3000
     return 12 if solver == "dual" else 60
 
 
@@ -75,7 +77,7 @@ def is_tiny(problem: Problem) -> bool:
 
 def _obstacle(problem: Problem, solver: str) -> str | None:
     design, prior = problem.design, problem.prior
-    if prior.sparse and solver not in ("cd", "newton", "dual"):
+    if prior.sparse and solver not in ("cd", "newton", "dual") and not (solver == "lbfgs" and design.chained):
         return f"cannot handle an L1 term. Use {spelled('solver', 'auto')}."
     remedy = f"Set {spelled('l1', 0)}." if prior.sparse else f"Use {spelled('solver', 'auto')}."
     if solver in ("cd", "dual") and not design.in_memory:
