@@ -116,6 +116,14 @@ def test_hard_priors_and_large_features_reach_the_optimum(variance, l1, size):
     Listed(n_sentences=60, size=size).check(variance, l1)
 
 
+@pytest.mark.parametrize("pairs", ["all", "observed"])
+@pytest.mark.parametrize(("variance", "solver"), [(2.0, "lbfgs"), (500.0, "auto"), (np.inf, "auto")])
+def test_lbfgs_fits_an_l1_term_with_exact_zeros(variance, solver, pairs):
+    tagger = Listed(9, pairs, 20).check(variance, 0.4, solver=solver)
+    assert tagger.report_.solver == "lbfgs"
+    assert (tagger.transitions_ == 0).any()
+
+
 def test_improved_iterative_scaling_solves_its_equation():
     case = Listed()
     with pytest.warns(FitWarning):
@@ -168,6 +176,40 @@ def test_copies_and_a_documents_names_do_not_flatter_the_held_out_score():
             sentences.append([[names[k]] for k in chosen])
             tags.append(marks[chosen].tolist())
     assert SequenceTagger().fit(sentences * 2, tags * 2).model_.held_out["accuracy"] < 0.7
+
+
+def decided_by_the_word(n_sentences, length=8):
+    words = np.random.default_rng(0).integers(12, size=(n_sentences, length))
+    return [[{f"w{k}": 1.0} for k in row] for row in words], (words % 4).tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corpus_given_many_times_is_held_out_as_well_as_once(seed):
+    sentences, tags = decided_by_the_word(40)
+    assert SequenceTagger(random_state=seed).fit(sentences * 25, tags * 25).model_.held_out["accuracy"] > 0.95
+
+
+def test_a_sentence_that_is_most_of_the_corpus_is_not_held_out():
+    (long,), (its_tags,) = decided_by_the_word(1, 400)
+    assert SequenceTagger().fit([long, long[:2]], [its_tags, its_tags[:2]]).model_.held_out["accuracy"] == 1
+
+
+def test_one_heavy_sentence_does_not_stop_the_others_being_learnt():
+    sentences, tags = decided_by_the_word(100)
+    tagger = SequenceTagger().fit(sentences, tags, np.r_[1e6, np.ones(99)])
+    assert tagger.evaluate(sentences[1:], tags[1:]).log_loss < 0.1
+
+
+def test_flags_that_are_false_do_not_change_the_prior():
+    sentences, tags = decided_by_the_word(3)
+    flagged = [[token | dict.fromkeys("abcdefg", False) for token in tokens] for tokens in sentences]
+    plain, other = (SequenceTagger().fit(given[:1], tags[:1]) for given in (sentences, flagged))
+    assert other.prior_variance_ == plain.prior_variance_
+
+
+def test_a_feature_too_large_to_square_is_refused():
+    with pytest.raises(ValueError, match=r'Sentence 2: token 1 has "b" = -1e\+200'):
+        SequenceTagger().fit([[{"a": 1}], [], [{"a": 1}, {"b": -1e200}]], [[0], [], [0, 1]])
 
 
 def test_the_threads_do_not_change_the_weights():

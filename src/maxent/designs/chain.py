@@ -41,12 +41,6 @@ class Tagged(NamedTuple):
         tokens = np.arange(ends[-1]) + np.repeat(self.ends[sentences] - ends[:-1], lengths)
         return Tagged(self.matrix[tokens], self.tags[tokens], ends, self.counts[sentences])
 
-    def totals(self, scores: Floats, transitions: Floats) -> Floats:
-        """The score of each sentence's own tags."""
-        own, later = scores[np.arange(len(scores)), self.tags], self.followers
-        own[later] += transitions[self.tags[later - 1], self.tags[later]]
-        return np.add.reduceat(own, self.ends[:-1])
-
     @property
     def followers(self) -> Array:
         """The tokens that are not the first of their sentences."""

@@ -91,3 +91,11 @@ class Lattice:
             self._rows(change.forward * trellis.backward + trellis.forward * change.backward),
             moves + self._moves(trellis.forward, change.arrivals, counts),
         )
+
+
+def path_losses(scores: Floats, transitions: Floats, ends: Array, tags: Array) -> Floats:
+    """-log p(tags | sentence) for each sentence. None is empty."""
+    moves = transitions[np.roll(tags, 1), tags]
+    moves[ends[:-1]] = 0.0
+    totals = np.add.reduceat(scores[np.arange(len(tags)), tags] + moves, ends[:-1])
+    return np.maximum(Lattice(scores, transitions, ends).log_partitions - totals, 0.0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxent.arrays import Array, Floats
-from maxent.designs.lattice import Lattice
+from maxent.designs.lattice import path_losses
 from maxent.features.labels import class_numbers, distinct_labels, known_numbers
 from maxent.features.sentences import Sentences, as_sentences, as_tags
 from maxent.tag.schemes import SpanTags, edges
@@ -155,14 +155,6 @@ def accuracy(model: Tagger, sentences: Any, tags: Any, sample_weight: Any = None
     return float(np.average(np.concatenate(found) == truth.tags, weights=truth.weights))
 
 
-def _losses(scores: Floats, transitions: Floats, ends: Array, tags: Array) -> Floats:
-    """-log p(tags | sentence) for each sentence that has tokens."""
-    moves, firsts = transitions[np.roll(tags, 1), tags], edges(ends)[0]
-    moves[firsts] = 0.0
-    totals = np.add.reduceat(scores[np.arange(len(tags)), tags] + moves, firsts)
-    return np.maximum(Lattice(scores, transitions, ends).log_partitions[np.diff(ends) > 0] - totals, 0.0)
-
-
 def _confusions(truth: _Truth, found: Array) -> list[Confusion]:
     names, wrong = truth.names, (found != truth.tags) & (truth.weights > 0)
     pairs, places = np.unique(truth.tags[wrong] * len(names) + found[wrong], return_inverse=True)
@@ -179,7 +171,8 @@ def evaluate(model: Tagger, sentences: Any, tags: Any, sample_weight: Any = None
 
     def answer(run: Sentences, scores: Floats, offset: int) -> tuple[Array, Floats]:
         known = np.minimum(true[offset : offset + len(scores)], n_classes - 1)
-        return model.best_tags(scores, run.ends), _losses(scores, model.transitions, run.ends, known)
+        losses = path_losses(scores, model.transitions, np.unique(run.ends), known)
+        return model.best_tags(scores, run.ends), losses
 
     found, losses = map(np.concatenate, zip(*model.map_runs(answer, truth.sentences), strict=True))
     right, (firsts, lasts) = found == true, edges(ends)

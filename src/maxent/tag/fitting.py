@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from maxent.arrays import Floats
+from maxent.arrays import Floats, Sparse
 from maxent.data.column import numbered
 from maxent.designs.chain import Tagged
+from maxent.designs.survey import LARGEST_INPUT
 from maxent.features.labels import as_labels, class_numbers, sorted_classes
 from maxent.features.sentences import Sentences, as_sentences, as_tags
 from maxent.features.token_encoders import fit_tokens
@@ -36,6 +37,13 @@ def _counted(sentences: Any, tags: Any, sample_weight: Any) -> tuple[Sentences, 
     return given._replace(ends=np.append(0, (lengths * kept).cumsum())), tags, counts[kept]
 
 
+def _refuse_huge(matrix: Sparse, sentences: Sentences, name: Callable[[int], str]) -> None:
+    for entry in np.flatnonzero(np.abs(matrix.data) >= LARGEST_INPUT)[:1]:
+        token, value = int(matrix.indptr.searchsorted(entry, "right")) - 1, matrix.data[entry]
+        rule = f"values must be smaller than {LARGEST_INPUT:g}"
+        raise sentences.error(token, f'has "{name(matrix.indices[entry])}" = {value:g}, but {rule}.')
+
+
 def train(
     sentences: Any,
     tags: Any,
@@ -51,6 +59,8 @@ def train(
     numbers = class_numbers(labels, classes).astype(np.int32)[numbers]
     with threads(settings.n_jobs), serial_blas:
         (encoder, matrix), ends = fit_tokens(sentences), np.unique(sentences.ends)
+        if not encoder.n_columns:  # the built-in features are all worth 1
+            _refuse_huge(matrix, sentences, encoder.name)
         chain = Chain(Tagged(matrix, numbers, ends, counts), classes, encoder.name, settings)
         scheme = Scheme.of(classes, numbers, ends, counts)
         penalty = Penalty(

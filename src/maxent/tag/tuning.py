@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent.arrays import Array
 from maxent.designs.chain import Tagged
-from maxent.designs.lattice import Lattice
+from maxent.designs.lattice import path_losses
 from maxent.runtime.threads import parallel_map
 from maxent.settings import Settings
 from maxent.solvers.base import Iterate
@@ -23,6 +23,8 @@ from maxent.validation.search import Name, Penalty, Search, rounded
 
 _ENOUGH_HELD_OUT = 8000
 """Tokens."""
+_MOST_HELD_OUT = 2 / 3
+"""A share of the tokens. A fit without more than this says little about the fit to them all."""
 _ROUGH_TOL = 0.1
 _RUN = 100
 """The most neighbouring sentences that are dealt together."""
@@ -43,12 +45,16 @@ class _Fold:
 
 def _folds_of(tagged: Tagged, seed: int) -> Array:
     """Each sentence's fold. Neighbours share one, since a document repeats its names; and so do copies."""
-    matrix, n_sentences, random = tagged.matrix, len(tagged.counts), np.random.default_rng(seed)
-    runs = np.arange(n_sentences) // min(max(n_sentences // (4 * N_FOLDS), 1), _RUN)
-    folds = random.permutation(runs[-1] + 1)[runs] % N_FOLDS
-    keys = np.add.reduceat(mixed((matrix @ random.random(matrix.shape[1])).view(np.uint64)), tagged.ends[:-1])
+    matrix, numbers = tagged.matrix, np.arange(len(tagged.counts))
+    tokens = matrix @ np.random.default_rng(0).random(matrix.shape[1])
+    keys = np.add.reduceat(mixed(tokens.view(np.uint64)), tagged.ends[:-1])
     _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-    return np.asarray(np.where(np.diff(tagged.ends) > _SHORT, folds[first[copies]], folds))
+    originals, is_short = first[copies], np.diff(tagged.ends) <= _SHORT
+    dealt = (originals == numbers) | is_short
+    # Copies take no room in a run, or else a few runs would hold all that is different.
+    runs = (dealt.cumsum() - 1) // min(max(len(first) // (4 * N_FOLDS), 1), _RUN)
+    folds = np.random.default_rng(seed).permutation(runs[-1] + 1)[runs] % N_FOLDS
+    return np.asarray(np.where(is_short, folds, folds[originals]))
 
 
 class Validation:
@@ -59,7 +65,8 @@ class Validation:
         tagged = whole.design.tagged
         folds = _folds_of(tagged, whole.settings.seed)
         sizes = np.bincount(folds, np.diff(tagged.ends))
-        wanted = (sizes > 0) & (sizes < sizes.sum()) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
+        sizes[sizes > _MOST_HELD_OUT * sizes.sum()] = 0
+        wanted = (sizes > 0) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)
         self.folds = [
             _Fold(
                 whole.reweighted(tagged.counts * (folds != fold)), tagged.take(np.flatnonzero(folds == fold))
@@ -74,7 +81,7 @@ class Validation:
         fold.last = iterate = approach(problem, fold.last, tol=_ROUGH_TOL, seed=fold.chain.settings.seed)
         linear, transitions = fold.chain.model(iterate.weights)
         scores = linear.evidence(held.matrix)
-        losses = Lattice(scores, transitions, held.ends).log_partitions - held.totals(scores, transitions)
+        losses = path_losses(scores, transitions, held.ends, held.tags)
         return float(losses @ held.counts), decode(scores, transitions, held.ends, self.scheme)
 
     def scores(self, penalty: Penalty) -> dict[str, float]:
@@ -107,7 +114,7 @@ class Validation:
             return math.nan
         errors = 1 - scores.get("micro_f1", scores["accuracy"])
         doubt = 1 / sum(len(fold.held.counts) for fold in self.folds)  # so that a few errors decide little
-        return math.sqrt(max(scores["log_loss"], 0.0) * (errors + doubt))
+        return math.sqrt(scores["log_loss"] * (errors + doubt))
 
     def choose(self, settings: Settings) -> tuple[Penalty, dict[str, float]]:
         """The prior, with the scores of the nearest that was tried."""
@@ -115,8 +122,10 @@ class Validation:
         squares = np.square(tagged.matrix.data[:: tagged.matrix.nnz // 100_000 + 1])
         typical = np.median(squares[squares > 0]) if squares.any() else 1.0
         unit = float(tagged.counts.mean())  # heavier sentences need less variance for the same fit
-        natural = 1 / float(typical * max(tagged.matrix.nnz / len(tagged.tags), 1.0) * unit)
-        search = Search(len(tagged.tags), _START * natural, False, _MOST_VARIANCE * natural)
+        n_features = tagged.matrix.nnz / len(tagged.tags) * np.count_nonzero(squares) / len(squares)
+        natural = 1 / float(typical * max(n_features, 1.0) * unit)
+        skew = max(unit / float(np.median(tagged.counts)), 1.0)  # a few heavy ones must not bind the rest
+        search = Search(len(tagged.tags), _START * natural, False, _MOST_VARIANCE * natural * skew)
         variance = search.first_variance if settings.tuned else float(settings.prior_variance)
         start = Penalty(variance, rounded(_FIRST_L1 * unit) if settings.chooses_l1 else float(settings.l1))
         names: list[Name] = ["variance"] if settings.tuned else []
