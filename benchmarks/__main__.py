@@ -28,6 +28,7 @@ PACKAGES = {
     "scikit-learn",
     "nltk",
     "xlogit",
+    "python-crfsuite",
     "empirical-calibration",
     "maxentropy",
     "dask",

@@ -3,12 +3,12 @@
 python -m benchmarks.tagging [optimum] [defaults] [growth]
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from scipy.special import logsumexp
@@ -175,9 +175,12 @@ def grown(copies, n_tags):
     SequenceTagger(1.0).fit(sentences[:500], tags[:500])
     start = time.perf_counter()
     tagger = SequenceTagger(1.0).fit(sentences, tags * copies)
-    taken, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    taken, peak = (
+        time.perf_counter() - start,
+        int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]),
+    )
     sizes = sum(map(len, sentences)), len(tagger.classes_), tagger.coef_.shape[1], tagger.n_iter_
-    row(*(f"{size:,}" for size in sizes), duration(taken), f"{peak / 1e6:.1f} GB")
+    row(*(f"{size:,}" for size in sizes), duration(taken), f"{peak * 1024 / 1e9:.1f} GB")
 
 
 def growth():
