@@ -91,7 +91,7 @@ def _obstacle(problem: Problem, solver: str) -> str | None:
         return f"needs every candidate listed, and this model does not list them. {remedy}"
     if solver == "dual":
         if not (design.labelled or design.chained):
-            return f"fits only taggers, and classifiers on rows of inputs. Use {spelled('solver', 'auto')}."
+            return f"fits only classifiers on rows of inputs, and taggers. Use {spelled('solver', 'auto')}."
         if not prior.gaussian:
             return f"needs a finite prior variance. Set one, or use {spelled('solver', 'auto')}."
     if solver == "bfgs" and design.size > bfgs.MOST_WEIGHTS:
