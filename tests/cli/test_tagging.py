@@ -310,3 +310,13 @@ def test_neither_kind_of_model_imports_what_it_does_not_need(model, ticket_model
     ):
         code = f"import sys, maxent.cli; sys.exit(maxent.cli.main(sys.argv[1:]) or {absent!r} in sys.modules)"
         assert subprocess.run([sys.executable, "-c", code, *command], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("form", ["{word}\t{tag}", "{n}\t{word}\t_\t{tag}\t_\t_\t_\t_\t_\t_"])
+def test_an_empty_word_is_refused_by_its_line_in_any_training_file(form, tmp_path, capsys):
+    good, bad = tmp_path / "good.conll", tmp_path / "bad.conll"
+    good.write_text(columns(form), encoding="utf-8")
+    bad.write_text(columns(form) + form.format(n=1, word="", tag="O") + "\n", encoding="utf-8")
+    for files in ([bad], [good, bad]):
+        assert main(["train", *map(str, files), *QUICK, "-o", str(tmp_path / "model.maxent")]) == 1
+        assert "bad.conll, line 373: the word is empty" in capsys.readouterr().err

@@ -131,6 +131,7 @@ def test_a_json_sentence_may_be_empty(write):
         (PLAIN.replace("won O", "won"), None, "line 9: the line has 1 column, but the first lines have 2"),
         (PLAIN.replace("Anna", "Anna B"), None, "line 1: the line has 3 columns"),
         (TABBED.replace("won", "won\tx"), None, "line 9: the line has 3 columns"),
+        (TABBED.replace("won", ""), None, "line 9: the word is empty"),
         (CONLLU.replace("\tdet", ""), None, "line 4: the line has 9 columns, but CoNLL-U has 10"),
         (CONLLU.replace("\n\n", "\n"), None, "line 7: a new sentence needs an empty line"),
         (columns("{word} {tag} x"), None, "--label 2 or --label 3"),

@@ -173,6 +173,13 @@ def read_conll(source: Source) -> Iterator[Passage]:
         yield passage(len(text))
 
 
+def refuse_empty_words(passage: Passage, word: str) -> None:
+    words, places = passage.columns[word], passage.places
+    if "" in words:
+        line = passage.origin.lines[0] + places[words.index("")] - places[0]
+        raise FileError(passage.origin.name, "the word is empty. Fill it in, or remove the line.", line)
+
+
 def _ragged(layout: Layout, row: list[str]) -> str:
     found = f"the line has {counted(len(row), 'column')}"
     if layout.conllu:

@@ -98,6 +98,8 @@ def read_first(source: Source, label: str | None, stated: Mapping[str, str]) -> 
     inputs = [word, *(name for name in columns if name in (*features, *asked))]
     if of_records:
         passage = _whole(source, next(token_records.read_token_records(source, [*inputs, label]), None))
+    else:
+        conll.refuse_empty_words(passage, word)
 
     words = passage.columns[word]
     plain = not of_records or set(map(type, words)) == {str}

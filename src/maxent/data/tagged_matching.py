@@ -71,7 +71,10 @@ class SentenceMatcher:
             else:
                 conll.await_sentence(source)
                 match = self._in_conllu(source) if format == "conllu" else self._in_columns(source)
-                yield from ((each, match) for each in conll.read_conll(source))
+                for passage in conll.read_conll(source):
+                    if not self.predicting:
+                        conll.refuse_empty_words(passage, match.inputs[0])
+                    yield passage, match
 
     def _format(self, source: Source) -> str:
         known = self.options.format or sentences_by_name(source) or format_by_name(source)
