@@ -25,7 +25,7 @@ _HEADER = re.compile(r"(?i)(word|token|form)s?\s(.*\s)?(\w+_)?(tag|label|ner|chu
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineForm:
     """How a file's lines become cells."""
 
     tabs: bool
@@ -83,11 +83,13 @@ class Layout:
         return body[: spans[place][0]] + cell + gap + body[spans[place][0] :] + end
 
 
-def layout_of(source: Source) -> Layout:
-    return Layout(True, len(CONLLU), True) if source.options.format == "conllu" else Layout.of(source.head)
+def layout_of(source: Source) -> LineForm:
+    return (
+        LineForm(True, len(CONLLU), True) if source.options.format == "conllu" else LineForm.of(source.head)
+    )
 
 
-def first_sentences(source: Source, layout: Layout) -> list[list[list[str]]]:
+def first_sentences(source: Source, layout: LineForm) -> list[list[list[str]]]:
     """The cells of the first lines, sentence by sentence, whether or not they are well formed."""
     sentences: list[list[list[str]]] = [[]]
     for line in source.head[_has_header(source) :]:
@@ -106,7 +108,7 @@ def await_sentence(source: Source) -> None:
 
 def is_conllu(source: Source) -> bool:
     """Whether lines have ten columns, of which the first counts each sentence's words, and one is `_`."""
-    sentences = first_sentences(source, Layout(True, len(CONLLU), True))
+    sentences = first_sentences(source, LineForm(True, len(CONLLU), True))
     if not sentences:
         return any(map(_SETTING.match, source.head))
     rows = [row for sentence in sentences for row in sentence]
@@ -180,7 +182,7 @@ def refuse_empty_words(passage: Passage, word: str) -> None:
         raise FileError(passage.origin.name, "the word is empty. Fill it in, or remove the line.", line)
 
 
-def _ragged(layout: Layout, row: list[str]) -> str:
+def _ragged(layout: LineForm, row: list[str]) -> str:
     found = f"the line has {counted(len(row), 'column')}"
     if layout.conllu:
         return f"{found}, but CoNLL-U has 10, with tabs between. For plain columns, pass --format conll."

@@ -90,7 +90,7 @@ def refuse_sentences(source: Source, table: Table, label: str, inputs: Sequence[
 
 def _has_tagged_columns(source: Source, label: str | None) -> bool:
     """Runs of lines, each a word and its tag, are sentences if they mark spans or end in punctuation."""
-    layout = conll.Layout.of(source.head)
+    layout = conll.LineForm.of(source.head)
     runs = conll.first_sentences(source, layout)
     n_lines = sum(map(len, runs))
     runs = [kept for run in runs if (kept := [row for row in run if len(row) == layout.width])]

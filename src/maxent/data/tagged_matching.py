@@ -35,7 +35,7 @@ class Match(NamedTuple):
     label: str
     """The column or key that holds the tags, or that would."""
     has_label: bool = True
-    layout: conll.Layout | None = None
+    layout: conll.LineForm | None = None
 
     def tokens(self, passage: Passage) -> Sequence[Any]:
         """Words, or tuples of a word and its features."""
@@ -91,7 +91,7 @@ class SentenceMatcher:
 
     def _has_columns(self, source: Source) -> bool:
         """Whether the first lines are a token each. Otherwise they are text."""
-        layout, training = conll.Layout.of(source.head), self.training
+        layout, training = conll.LineForm.of(source.head), self.training
         runs = conll.first_sentences(source, layout)
         rows = [row for run in runs for row in run]
         if any(line.startswith(conll.DOCSTART) for line in source.head):
@@ -239,7 +239,7 @@ class SentenceMatcher:
                 raise self._lacking(source, f'only "_" in column {own}')
 
 
-def _first_columns(source: Source, layout: conll.Layout) -> _Columns:
+def _first_columns(source: Source, layout: conll.LineForm) -> _Columns:
     """The cells of the first tokens, by column."""
     rows = [row for run in conll.first_sentences(source, layout) for row in run if len(row) == layout.width]
     rows = [row for row in rows if row[0].isdigit()] if layout.conllu else rows

@@ -23,7 +23,7 @@ class Form(IntEnum):
     NOTHING = 3
 
 
-class Spelling(NamedTuple):
+class WordCue(NamedTuple):
     name: str
     offsets: tuple[int, ...]
     form: Form = Form.WRITTEN
@@ -42,20 +42,20 @@ def _run(name: str, length: int, *offsets: int) -> Run:
 
 
 WORD = [
-    Spelling("constant", (0,), Form.NOTHING),
-    Spelling("written", (0,)),
-    Spelling("word", (-1, 0, 1), Form.LOWER),
-    Spelling("shape", (0,), Form.SHAPE),
-    *(Spelling(f"prefix{n}", (0,), Form.LOWER, n) for n in (1, 2, 3, 4, 5)),
-    *(Spelling(f"suffix{n}", (0,), Form.LOWER, -n) for n in (1, 2, 3, 4, 5, 6)),
+    WordCue("constant", (0,), Form.NOTHING),
+    WordCue("written", (0,)),
+    WordCue("word", (-1, 0, 1), Form.LOWER),
+    WordCue("shape", (0,), Form.SHAPE),
+    *(WordCue(f"prefix{n}", (0,), Form.LOWER, n) for n in (1, 2, 3, 4, 5)),
+    *(WordCue(f"suffix{n}", (0,), Form.LOWER, -n) for n in (1, 2, 3, 4, 5, 6)),
 ]
 WORD_RUNS = [_run("word", 2, -1, 0), _run("shape", 2, -1, 0)]
 LONGEST_AFFIX = max(abs(spelling.cut) for spelling in WORD)
 
 
-def _column(name: str) -> tuple[Spelling, list[Run]]:
+def _column(name: str) -> tuple[WordCue, list[Run]]:
     runs = [_run(name, 2, -2, -1, 0, 1), _run(name, 3, -2, -1, 0), Run((("word", 0), (name, 0)), (0,))]
-    return Spelling(name, (-2, -1, 0, 1, 2)), runs
+    return WordCue(name, (-2, -1, 0, 1, 2)), runs
 
 
 class Templates:
@@ -65,7 +65,7 @@ class Templates:
         columns = [_column(f"column{number}") for number in range(1, n_columns)]
         self.spellings = WORD + [spelling for spelling, _ in columns]
         self.runs = WORD_RUNS + [run for _, runs in columns for run in runs]
-        cues: list[Spelling | Run] = [*self.spellings, *self.runs]
+        cues: list[WordCue | Run] = [*self.spellings, *self.runs]
         self.n_kinds = len(cues)
         self.features = np.array([(kind, at) for kind, cue in enumerate(cues) for at in cue.offsets])
         """The kind and offset of each feature."""

@@ -24,7 +24,7 @@ from maxent.runtime.blocks import even_slices
 from maxent.runtime.cached import cached_property
 from maxent.runtime.threads import checkpoint, parallel_map
 from maxent.solvers.base import GAP_FOR_RESIDUALS, Start
-from maxent.solvers.chain_kernels import Repeats, Room, State, find_repeats, measure, penalty, sweep
+from maxent.solvers.chain_kernels import ChainState, Repeats, Room, find_repeats, measure, penalty, sweep
 
 _ROUNDS, _ROUND = 8, 0.4
 """An iteration draws sentences so many times, and each time so much of a pass."""
@@ -41,12 +41,12 @@ def _repeats(design: ChainDesign) -> Repeats:
     return repeats
 
 
-def _blank(design: ChainDesign, dtype: Any, repeats: Repeats) -> State:
+def _blank(design: ChainDesign, dtype: Any, repeats: Repeats) -> ChainState:
     (_, tags, ends, counts), layout, span = design.tagged, design.layout, span_of(design.n_tags)
     table, size = aligned_zeros(layout.table_size, dtype), design.n_tags * span
     if isinstance(layout, ObservedPairs):
         table[layout.width :], table[layout.positions] = np.nan, 0.0
-    return State(
+    return ChainState(
         design.rows, ends, tags, counts, repeats, table, aligned_zeros(size),
         aligned_zeros(len(tags) * span), aligned_zeros(len(counts) * size), np.zeros(len(counts)),
         1.0, 0.0, layout.width,
@@ -63,7 +63,7 @@ def _precision(tagged: Tagged, variance: float, tol: float) -> Any:
 class ChainAscent:
     """It may take over the arrays of `start.previous`, a fit under another prior or to fewer sentences."""
 
-    state: State
+    state: ChainState
 
     def __init__(self, problem: Problem, start: Start) -> None:
         self.design = design = cast(ChainDesign, problem.design)

@@ -25,7 +25,7 @@ class Repeats(NamedTuple):
     """For each token, the sum of the squares of its other entries."""
 
 
-class State(NamedTuple):
+class ChainState(NamedTuple):
     rows: SparseRows
     ends: Array
     tags: Array
@@ -84,7 +84,7 @@ def find_repeats(rows: SparseRows, ends: Array, slots: Array, out: Repeats) -> N
 
 
 @inline
-def _prepare(state: State, room: Room) -> Any:
+def _prepare(state: ChainState, room: Room) -> Any:
     n_tags, span = room.steps.n_tags, room.steps.span
     for at in range(0, n_tags * span, LANES):
         store(room.transitions, at, shrunk(load(state.transitions, at), state.threshold))
@@ -95,7 +95,7 @@ def _prepare(state: State, room: Room) -> Any:
 
 
 @inline
-def _score(state: State, room: Room, first: int, length: int, following: int, threshold: Any) -> None:
+def _score(state: ChainState, room: Room, first: int, length: int, following: int, threshold: Any) -> None:
     n_tags, span, width = room.steps.n_tags, room.steps.span, state.width
     for t in range(length):
         ahead = t + _AHEAD
@@ -114,7 +114,7 @@ def _fetch(array: Array, start: int, stop: int) -> None:
 
 
 @inline
-def _fetch_rows(state: State, sentence: int) -> None:
+def _fetch_rows(state: ChainState, sentence: int) -> None:
     start, stop = state.rows.starts[state.ends[sentence]], state.rows.stops[state.ends[sentence + 1] - 1]
     _fetch(state.rows.indices, start, stop)
     _fetch(state.rows.values, start, stop)
@@ -129,7 +129,7 @@ def _dot(some: Floats, others: Floats, at: int, length: int) -> Any:
 
 
 @inline
-def _gap(state: State, room: Room, sentence: int, log_partition: float) -> Any:
+def _gap(state: ChainState, room: Room, sentence: int, log_partition: float) -> Any:
     first, span, size = state.ends[sentence], room.steps.span, len(room.moves)
     mean = _dot(room.trellis.scores, state.marginals, first * span, (state.ends[sentence + 1] - first) * span)
     mean += _dot(room.transitions, state.moves, sentence * size, size)
@@ -137,7 +137,7 @@ def _gap(state: State, room: Room, sentence: int, log_partition: float) -> Any:
 
 
 @kernel
-def measure(state: State, room: Room, start: int, stop: int, threshold: Any, gaps: Floats) -> float:
+def measure(state: ChainState, room: Room, start: int, stop: int, threshold: Any, gaps: Floats) -> float:
     """Each sentence's share of the duality gap. Return their loss."""
     shift, span, loss = _prepare(state, room), room.steps.span, 0.0
     for sentence in range(start, stop):
@@ -195,7 +195,7 @@ def _repeated_norm(repeats: Repeats, sentence: int, changes: Floats, span: int) 
 
 
 @kernel
-def sweep(state: State, room: Room, order: Array, threshold: Any, care: float, gaps: Floats) -> None:
+def sweep(state: ChainState, room: Room, order: Array, threshold: Any, care: float, gaps: Floats) -> None:
     """Move each sentence's marginals towards the model's, by `care` times the full step.
 
     `gaps` gets its share before the move.

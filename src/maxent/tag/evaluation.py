@@ -27,7 +27,7 @@ class Score(NamedTuple):
     predicted: float
 
 
-class Confusion(NamedTuple):
+class TagConfusion(NamedTuple):
     label: Any
     predicted: Any
     tokens: float
@@ -53,7 +53,7 @@ class TagEvaluation:
     """The mean over `labels`."""
     labels: list[Score]
     """For each type of span or, without spans, for each tag."""
-    confusions: list[Confusion]
+    confusions: list[TagConfusion]
     """Every pair of a missed tag and a wrong one, commonest first."""
     unseen: dict[Any, float]
     """Tags that the model does not have, and their tokens. They count as errors."""
@@ -155,12 +155,12 @@ def accuracy(model: Tagger, sentences: Any, tags: Any, sample_weight: Any = None
     return float(np.average(np.concatenate(found) == truth.tags, weights=truth.weights))
 
 
-def _confusions(truth: _Truth, found: Array) -> list[Confusion]:
+def _confusions(truth: _Truth, found: Array) -> list[TagConfusion]:
     names, wrong = truth.names, (found != truth.tags) & (truth.weights > 0)
     pairs, places = np.unique(truth.tags[wrong] * len(names) + found[wrong], return_inverse=True)
     totals = np.bincount(places, truth.weights[wrong], len(pairs))
     return [
-        Confusion(names[pairs[k] // len(names)], names[pairs[k] % len(names)], float(totals[k]))
+        TagConfusion(names[pairs[k] // len(names)], names[pairs[k] % len(names)], float(totals[k]))
         for k in np.argsort(-totals, kind="stable")
     ]
 

@@ -20,7 +20,7 @@ from maxent.solvers.plan import plan
 from maxent.tag.chain import Chain
 from maxent.tag.schemes import Scheme
 from maxent.tag.tagger import Tagger, sentence_weights
-from maxent.tag.tuning import Validation
+from maxent.tag.tuning import TagValidation
 from maxent.validation.search import Penalty
 
 
@@ -71,7 +71,7 @@ def train(
         held_out: dict[str, float] = {}
         previous = None
         if settings.tuned or settings.chooses_l1 or score:
-            validation = Validation(chain, classes, scheme, watch)
+            validation = TagValidation(chain, classes, scheme, watch)
             penalty, held_out = validation.choose(settings)
             previous = validation.folds[0].last if validation.folds and settings.solver == "auto" else None
             del validation

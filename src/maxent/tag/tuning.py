@@ -57,7 +57,7 @@ def _folds_of(tagged: Tagged, seed: int) -> Array:
     return np.asarray(np.where(is_short, folds, folds[originals]))
 
 
-class Validation:
+class TagValidation:
     def __init__(
         self, whole: Chain, classes: Array, scheme: Scheme | None, watch: Callable[[str], None] | None
     ) -> None:
